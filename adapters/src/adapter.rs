@@ -1,0 +1,78 @@
+//! What every adapter provides.
+
+use std::path::PathBuf;
+
+use crate::input::Input;
+use crate::{Candidate, Home, ReadError, Root, Sink};
+
+/// A reader for one format of one product.
+pub trait Adapter: Sync {
+    fn format(&self) -> &'static Format;
+
+    /// Where this format is kept for `home`, in every operating system's layout.
+    fn roots(&self, home: &Home) -> Vec<Root>;
+
+    /// Whether `file` is the main file of a source. `scan PATH` offers every file to every adapter,
+    /// so the answer must not depend on the root, and no two adapters may accept one file.
+    fn recognise(&self, file: &Candidate) -> Option<Source>;
+
+    /// An error sets the whole source aside; a bad record is a diagnostic in `sink` instead.
+    fn read(&self, input: &mut Input, sink: &mut Sink) -> Result<(), ReadError>;
+}
+
+/// A product, which may write several formats.
+#[derive(Debug)]
+pub struct Agent {
+    /// The value of `--agent`.
+    pub id: &'static str,
+    pub name: &'static str,
+    /// What its files cannot tell, as a phrase that completes "It never stores …".
+    pub never_stored: &'static str,
+}
+
+#[derive(Debug)]
+pub struct Format {
+    pub agent: &'static Agent,
+    /// Unique among all formats. It is stored in every claim, so it never changes once released.
+    pub view: &'static str,
+    /// Raising it reads the surviving sources again, and their new claims supersede the old.
+    pub parser: u32,
+    pub storage: Storage,
+    /// What a position in such a source counts: "line", "message", "row".
+    pub unit: &'static str,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Storage {
+    /// Rewritten whole, and so read whole.
+    Document,
+    /// Lines, streamed. A name that ends in `.zst` is decompressed on the way.
+    Log,
+    /// SQLite. It is never hashed: the adapter keeps a watermark in its rows.
+    Database,
+}
+
+/// A file and the others that give it meaning.
+#[derive(Debug, Clone, Default)]
+pub struct Source {
+    pub path: PathBuf,
+    /// Read whole with it, if they exist. A change in one of them makes the source changed.
+    pub companions: Vec<PathBuf>,
+    /// Indexes that many sources share. They add context, and a change in them re-reads nothing.
+    pub indexes: Vec<PathBuf>,
+    /// What the path adds to the keys, such as a session id found only in a folder's name. Equal
+    /// content under another label is not a duplicate.
+    pub label: String,
+}
+
+impl Source {
+    pub(crate) fn of(file: &Candidate) -> Self {
+        Self { path: file.path().to_owned(), ..Self::default() }
+    }
+
+    /// Every file whose size or date tells that the source has changed.
+    pub fn watched_files(&self, storage: Storage) -> Vec<PathBuf> {
+        let log = (storage == Storage::Database).then(|| crate::input::side_file(&self.path, "-wal"));
+        std::iter::once(self.path.clone()).chain(log).chain(self.companions.iter().cloned()).collect()
+    }
+}

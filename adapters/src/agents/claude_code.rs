@@ -1,0 +1,1 @@
+pub(super) static ADAPTERS: &[&dyn crate::Adapter] = &[];

@@ -1,0 +1,317 @@
+//! Legacy tasks: `tasks/<id>/ui_messages.json`, from the CLI before 3 and the extension's old engine.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use serde::Deserialize;
+
+use super::legacy_edits::{self, Shown};
+use super::legacy_usage::Figures;
+use super::{CLINE, millis_in_id};
+use crate::agents::{editors, roo};
+use crate::input::Input;
+use crate::json::{Object, Raw};
+use crate::record::{key, tag};
+use crate::{
+    Adapter, Candidate, Claim, Compaction, Context, Cover, Format, Home, Purpose, ReadError, Root, Sink,
+    Source, Storage, Time, Usage,
+};
+
+const EXTENSION: &str = "saoudrizwan.claude-dev";
+const METADATA: usize = 0;
+const TASK_HISTORY: usize = 0;
+pub(super) const WORKING_DIRECTORY: &str = "# Current Working Directory (";
+
+pub(super) struct Legacy;
+
+/// The scope of a task's requests, which a restore's summary and a converted session's lump cover.
+pub(super) fn scope(task: &str) -> i64 {
+    tag!("cline", "task", task)
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase", bound = "'de: 'a")]
+struct Record<'a> {
+    ts: Raw<'a>,
+    say: Raw<'a>,
+    ask: Raw<'a>,
+    text: Raw<'a>,
+    partial: Raw<'a>,
+    model_info: Object<ModelInfo<'a>>,
+    conversation_history_deleted_range: Raw<'a>,
+}
+
+#[derive(Clone, Copy, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase", bound = "'de: 'a")]
+struct ModelInfo<'a> {
+    provider_id: Raw<'a>,
+    model_id: Raw<'a>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, bound = "'de: 'a")]
+struct Metadata<'a> {
+    model_usage: Raw<'a>,
+    environment_history: Raw<'a>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, bound = "'de: 'a")]
+struct MetadataEntry<'a> {
+    ts: Raw<'a>,
+    model_id: Raw<'a>,
+    model_provider_id: Raw<'a>,
+    host_name: Raw<'a>,
+    cline_version: Raw<'a>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase", bound = "'de: 'a")]
+struct HistoryItem<'a> {
+    id: Raw<'a>,
+    cwd_on_task_initialization: Raw<'a>,
+}
+
+impl Adapter for Legacy {
+    fn format(&self) -> &'static Format {
+        static FORMAT: Format = Format {
+            agent: &CLINE,
+            view: "cline-legacy",
+            parser: 1,
+            storage: Storage::Document,
+            unit: "record",
+        };
+        &FORMAT
+    }
+
+    fn roots(&self, home: &Home) -> Vec<Root> {
+        let own =
+            [Some(home.variable_or("CLINE_DIR", ".cline").join("data")), home.variable("CLINE_DATA_DIR")];
+        let stores = own.into_iter().flatten().chain(editors::global_storage(home, EXTENSION));
+        stores.map(|store| Root { path: store.join("tasks"), depth: 2 }).collect()
+    }
+
+    fn recognise(&self, file: &Candidate) -> Option<Source> {
+        // Cline's descendants write a file of the same name.
+        if !matches!(&*file.name(), "ui_messages.json" | "claude_messages.json") || roo::owns(file) {
+            return None;
+        }
+        let folder = file.ancestor(1);
+        Some(Source {
+            companions: vec![file.path().with_file_name("task_metadata.json")],
+            indexes: file
+                .path()
+                .ancestors()
+                .nth(3)
+                .map(|root| root.join("state").join("taskHistory.json"))
+                .into_iter()
+                .collect(),
+            // A copy such as "1798213601972 (2)" is still that task.
+            label: millis_in_id(&folder).map_or_else(|| folder.to_string(), |millis| millis.to_string()),
+            ..Source::of(file)
+        })
+    }
+
+    fn read(&self, input: &mut Input, sink: &mut Sink) -> Result<(), ReadError> {
+        let records: Vec<Object<Record>> = input.document()?;
+        let known = |record: &Record| !record.say.is_absent() || !record.ask.is_absent();
+        if !records.is_empty() && !records.iter().any(|record| record.0.as_ref().is_some_and(known)) {
+            return Err(ReadError::UnknownSchema("no record has `say` or `ask`".into()));
+        }
+        let metadata: Metadata = input.companion_json(METADATA, sink).unwrap_or_default();
+        let mut task = Task {
+            context: Arc::new(context(input, &metadata, &records)),
+            models: metadata.model_usage.objects().collect(),
+            turn: None,
+            request: None,
+            shown: Shown::default(),
+            previous_millis: None,
+            deleted_range: "",
+        };
+        for (position, record) in (1..).zip(&records) {
+            match record.0.as_ref().and_then(|record| Some((record, record.ts.millis()?))) {
+                Some((record, millis)) => task.record(record, millis, position, sink),
+                None => {
+                    sink.diagnose(position, "bad_record", "the record has no `ts`, so it was passed over")
+                }
+            }
+        }
+        task.end_reply("", sink);
+        // Only the last request can still be waiting for its counts.
+        if sink.usage.len() > 1 && sink.usage.iter().all(|claim| claim.fact.tokens.is_unknown()) {
+            sink.no_usage();
+        }
+        Ok(())
+    }
+}
+
+fn context(input: &Input, metadata: &Metadata, records: &[Object<Record>]) -> Context {
+    let task = &input.source().label;
+    let projects = input.index(TASK_HISTORY, |text| {
+        let items = serde_json::from_str::<Raw>(text).ok()?.objects::<HistoryItem>();
+        let known =
+            items.filter_map(|item| Some((item.id.string()?, item.cwd_on_task_initialization.string()?)));
+        Some(known.collect::<HashMap<_, _>>())
+    });
+    let announced = || {
+        let first = records
+            .iter()
+            .filter_map(|record| record.0.as_ref())
+            .find(|record| record.say.is("api_req_started"))?;
+        let text = first.text.text()?;
+        let request = serde_json::from_str::<Figures>(&text).ok()?.request.text()?;
+        let heading = request.lines().find_map(|line| line.strip_prefix(WORKING_DIRECTORY))?;
+        Some(heading.rsplit_once(')')?.0.to_owned())
+    };
+    let environment: MetadataEntry = metadata.environment_history.objects().next().unwrap_or_default();
+    let in_editor = input.source().path.iter().any(|folder| folder == EXTENSION);
+    Context {
+        session_started: millis_in_id(task),
+        client: environment
+            .host_name
+            .text()
+            .map(|host| client(&host))
+            .or(in_editor.then(|| "vscode".to_owned())),
+        writer_version: environment.cline_version.string(),
+        project: projects.and_then(|projects| projects.get(task).cloned()).or_else(announced),
+        ..Context::new(CLINE.id, task)
+    }
+}
+
+/// The SDK's name for a host, so that `--by client` joins the two stores.
+fn client(host: &str) -> String {
+    match host {
+        _ if host.starts_with("Cline CLI") => "cli".to_owned(),
+        _ if host.starts_with("Visual Studio Code") => "vscode".to_owned(),
+        _ => host.to_lowercase(),
+    }
+}
+
+struct Task<'a> {
+    context: Arc<Context>,
+    models: Vec<MetadataEntry<'a>>,
+    turn: Option<i64>,
+    /// The request whose reply is being read.
+    request: Option<Claim<Usage>>,
+    shown: Shown,
+    previous_millis: Option<i64>,
+    deleted_range: &'a str,
+}
+
+impl<'a> Task<'a> {
+    fn record(&mut self, record: &Record<'a>, millis: i64, position: u64, sink: &mut Sink) {
+        let kind = record.say.text().or(record.ask.text()).unwrap_or_default();
+        let text = || record.text.text().unwrap_or_default();
+        match &*kind {
+            "task" | "user_feedback" => self.turn = Some(millis),
+            // The oldest tasks open with their prompt as plain text.
+            "text" if position == 1 => self.turn = Some(millis),
+            "api_req_started" | "api_req_finished" | "subagent_usage" | "deleted_api_reqs" => {
+                match serde_json::from_str(&text()) {
+                    Ok(figures) => self.usage(&kind, record, &figures, millis, position, sink),
+                    Err(_) => sink.diagnose(
+                        position,
+                        "bad_record",
+                        "its `text` is not JSON, so its usage is unknown",
+                    ),
+                }
+            }
+            "tool"
+            | "command"
+            | "use_mcp_server"
+            | "browser_action_launch"
+            | "use_subagents"
+            | "diff_error" => {
+                if let Some(request) = &mut self.request {
+                    request.fact.tools.add(&kind, record.text.json());
+                }
+                if kind == "diff_error" {
+                    self.shown.diff_error(&text());
+                } else if let Some(edit) = legacy_edits::shown(&text()).filter(|_| kind == "tool") {
+                    self.shown.tool(edit, record.ask.is_absent() && !record.partial.is_true());
+                }
+            }
+            "error" => self.shown.error(&text()),
+            _ => {}
+        }
+        let range = record.conversation_history_deleted_range.json();
+        if !range.is_empty() && range != self.deleted_range {
+            self.deleted_range = range;
+            let key = key!("cline", "compaction", self.context.session, millis);
+            sink.add_compaction(
+                Claim::new(key, &self.context, Time::exact(millis), position, Compaction).in_turn(self.turn),
+            );
+        }
+        self.previous_millis = Some(millis);
+    }
+
+    fn usage(
+        &mut self,
+        kind: &str,
+        record: &Record,
+        figures: &Figures,
+        millis: i64,
+        position: u64,
+        sink: &mut Sink,
+    ) {
+        self.choose_model(record, millis);
+        let mut usage = figures.usage(self.context.provider.as_deref(), position, sink);
+        let scope = scope(&self.context.session);
+        let mut context = Arc::clone(&self.context);
+        match kind {
+            "api_req_finished" => {
+                if let Some(request) = &mut self.request {
+                    request.fact = Usage { tools: request.fact.tools, scope: Some(scope), ..usage };
+                }
+                return;
+            }
+            "subagent_usage" => {
+                Arc::make_mut(&mut context).purpose = Purpose::Subagent;
+                usage = Usage { requests: None, summed: true, scope: Some(scope), ..usage };
+            }
+            "deleted_api_reqs" => {
+                // The removed records lay between the last one that survives and the restore.
+                let cover =
+                    Cover { scope, after: self.previous_millis, until: Some(millis), judged_by_output: true };
+                usage = Usage { cost: usage.cost, ..Usage::total(usage.tokens, cover) };
+            }
+            _ => usage.scope = Some(scope),
+        }
+        let key = key!("cline", kind, self.context.session, millis);
+        let claim = Claim::new(key, &context, Time::exact(millis), position, usage).in_turn(self.turn);
+        if kind == "api_req_started" {
+            self.end_reply(&figures.request.text().unwrap_or_default(), sink);
+            self.request = Some(claim);
+        } else {
+            sink.add_usage(claim);
+        }
+    }
+
+    fn choose_model(&mut self, record: &Record, millis: i64) {
+        let (provider, model) = match record.model_info.0 {
+            Some(info) => (info.provider_id, info.model_id),
+            None => {
+                let chosen =
+                    self.models.iter().rfind(|entry| entry.ts.millis().is_some_and(|since| since <= millis));
+                chosen.map(|entry| (entry.model_provider_id, entry.model_id)).unwrap_or_default()
+            }
+        };
+        Context::set_model(&mut self.context, provider.text().as_deref(), model.text().as_deref());
+    }
+
+    /// Reports the request in hand, and the edits that its reply made.
+    fn end_reply(&mut self, next_request: &str, sink: &mut Sink) {
+        let edits = self.shown.settle(next_request);
+        let Some(mut request) = self.request.take() else { return };
+        for (index, edit) in edits.into_iter().enumerate() {
+            let claim =
+                Claim::new(key!(request.key, index), &request.context, request.time, request.position, edit);
+            // A tool's result outweighs what the interface showed, known outcome or not.
+            let revision = if next_request.is_empty() { 0 } else { 2 };
+            sink.add_edit(Claim { revision, ..claim.in_turn(request.turn) });
+        }
+        // A request is written without counts, which then grow as its reply streams in.
+        request.revision = request.fact.tokens.total().map_or(0, |total| total.cast_signed() + 1);
+        sink.add_usage(request);
+    }
+}

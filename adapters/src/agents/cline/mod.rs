@@ -1,0 +1,29 @@
+//! Cline writes three formats: the SDK's session store, the task folders that came before it, and
+//! the event stream of `cline --json`.
+
+mod converted;
+mod legacy;
+mod legacy_edits;
+mod legacy_usage;
+mod metrics;
+mod session;
+mod store;
+mod stream;
+mod tools;
+
+use crate::{Adapter, Agent};
+
+pub(super) static ADAPTERS: &[&dyn Adapter] = &[&store::Store, &legacy::Legacy, &stream::Stream];
+
+static CLINE: Agent = Agent {
+    id: "cline",
+    name: "Cline",
+    never_stored: "the usage of compaction summaries and of cut streams; reasoning apart from output, \
+                   outside the --json stream",
+};
+
+/// The start time that opens a session's or a task's id.
+fn millis_in_id(id: &str) -> Option<i64> {
+    let digits = id.split(|character: char| !character.is_ascii_digit()).next()?;
+    digits.parse().ok().filter(|_| digits.len() == 13)
+}

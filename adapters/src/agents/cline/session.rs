@@ -1,0 +1,221 @@
+//! The messages of one SDK session.
+
+use std::borrow::Cow;
+use std::sync::Arc;
+
+use serde::Deserialize;
+
+use super::metrics::{self, Metrics};
+use super::tools;
+use crate::edit_tracker::EditTracker;
+use crate::json::{Object, Raw};
+use crate::record::key;
+use crate::{Claim, Context, Key, Purpose, Sink, Time, ToolCalls, Twin, Usage};
+
+/// The last CLI known to keep reasoning inside `outputTokens`.
+const LAST_CLI_WITH_WHOLE_OUTPUT: [u32; 3] = [3, 0, 65];
+
+pub(super) const USER_INPUT: &str = "<user_input";
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase", bound = "'de: 'a")]
+pub(super) struct Message<'a> {
+    pub id: Raw<'a>,
+    pub role: Raw<'a>,
+    pub ts: Raw<'a>,
+    pub content: Raw<'a>,
+    pub model_info: Object<ModelInfo<'a>>,
+    pub metrics: Raw<'a>,
+    metadata: Object<Metadata<'a>>,
+}
+
+#[derive(Clone, Copy, Default, Deserialize)]
+#[serde(default, bound = "'de: 'a")]
+pub(super) struct ModelInfo<'a> {
+    pub id: Raw<'a>,
+    provider: Raw<'a>,
+}
+
+#[derive(Clone, Copy, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase", bound = "'de: 'a")]
+struct Metadata<'a> {
+    display_only: Raw<'a>,
+    user_run_span: Raw<'a>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, bound = "'de: 'a")]
+pub(super) struct Block<'a> {
+    #[serde(rename = "type")]
+    kind: Raw<'a>,
+    text: Raw<'a>,
+    id: Raw<'a>,
+    name: Raw<'a>,
+    input: Raw<'a>,
+    tool_use_id: Raw<'a>,
+    content: Raw<'a>,
+    is_error: Raw<'a>,
+}
+
+impl<'a> Message<'a> {
+    /// Its texts and tool results, whether `content` is a string or a list of blocks.
+    pub fn texts(&self) -> impl Iterator<Item = Cow<'a, str>> {
+        let blocks =
+            self.content.objects::<Block>().filter_map(|block| block.text.text().or(block.content.text()));
+        self.content.text().into_iter().chain(blocks)
+    }
+}
+
+pub(super) struct Session {
+    pub context: Arc<Context>,
+    pub revision: i64,
+    pub fallback_time: Time,
+    /// Older messages were imported from another agent, which was billed for them.
+    pub own_since: Option<i64>,
+}
+
+#[derive(Default)]
+pub(super) struct Summary {
+    pub replies: usize,
+    /// The position and the id of each turn.
+    pub turn_starts: Vec<(u64, i64)>,
+}
+
+struct Walk {
+    session: Session,
+    summary: Summary,
+    edits: EditTracker,
+    read_calls: Vec<String>,
+    /// Whether the user's words are tagged. Where they are, untagged text is Cline's own.
+    tags_user_input: bool,
+}
+
+/// Reads `messages`, passing over the first `skip`.
+pub(super) fn read(session: Session, messages: &[Object<Message>], skip: usize, sink: &mut Sink) -> Summary {
+    let mut walk = Walk {
+        session,
+        summary: Summary::default(),
+        edits: EditTracker::default(),
+        read_calls: Vec::new(),
+        tags_user_input: false,
+    };
+    for (position, message) in (1..).zip(messages).skip(skip) {
+        let Some(message) = &message.0 else {
+            sink.diagnose(position, "bad_record", "the message is not an object, so it was passed over");
+            continue;
+        };
+        let is_imported = walk.session.own_since.is_some_and(|since| message.ts.millis() < Some(since));
+        if is_imported || message.metadata.or_default().display_only.is_true() {
+            continue;
+        }
+        if message.role.is("assistant") {
+            walk.reply(message, position, sink);
+        } else if message.role.is("user") {
+            walk.user_message(message, position, sink);
+        } else if !message.metrics.is_absent() {
+            sink.missing_field(position, "role");
+        }
+    }
+    walk.edits.report_unanswered(sink);
+    walk.summary
+}
+
+impl Walk {
+    fn user_message(&mut self, message: &Message, position: u64, sink: &mut Sink) {
+        let blocks: Vec<Block> = message.content.objects().collect();
+        let mut has_result = false;
+        for result in blocks.iter().filter(|block| block.kind.is("tool_result")) {
+            has_result = true;
+            let id = result.tool_use_id.text().unwrap_or_default();
+            self.edits.answered(&id, sink, || tools::verdict(result.content, result.is_error.is_true()));
+            if self.read_calls.iter().any(|call| *call == id) {
+                tools::note_reads(result.content, &self.session.context, &mut self.edits);
+            }
+        }
+        let is_injected = message.metadata.or_default().user_run_span.number() == Some(0.0);
+        if has_result || is_injected || self.session.context.purpose != Purpose::Main {
+            return;
+        }
+        let is_tagged = message.texts().any(|text| text.starts_with(USER_INPUT));
+        self.tags_user_input |= is_tagged;
+        if is_tagged || !self.tags_user_input {
+            self.summary.turn_starts.push((position, message.ts.millis().unwrap_or(position.cast_signed())));
+        }
+    }
+
+    fn reply(&mut self, message: &Message, position: u64, sink: &mut Sink) {
+        self.summary.replies += 1;
+        let model = message.model_info.or_default();
+        Context::set_model(
+            &mut self.session.context,
+            model.provider.text().as_deref(),
+            model.id.text().as_deref(),
+        );
+        let context = &self.session.context;
+        let key = reply_key(message, context, position);
+        let time = message.ts.millis().map_or(self.session.fallback_time, Time::exact);
+        let turn = self.summary.turn_starts.last().map(|(_, turn)| *turn);
+
+        let (mut calls, mut witness, mut has_reasoning) = (ToolCalls::default(), None, false);
+        self.read_calls.clear();
+        for block in message.content.objects::<Block>() {
+            has_reasoning |= block.kind.is("thinking") || block.kind.is("redacted_thinking");
+            if !block.kind.is("tool_use") {
+                continue;
+            }
+            let (id, tool) = (block.id.text().unwrap_or_default(), block.name.text().unwrap_or_default());
+            calls.add(&tool, block.input.json());
+            witness.get_or_insert_with(|| metrics::witness(&id));
+            if let Some(edit) = tools::edit(&tool, block.input) {
+                let fingerprint = || Some(message.metrics.object::<Metrics>()?.twin().fingerprint);
+                let key = tools::edit_key(&id, fingerprint, key);
+                self.edits.called(&id, Claim::new(key, context, time, position, edit).in_turn(turn));
+            } else if tool == tools::READ_TOOL {
+                self.read_calls.push(id.into_owned());
+            }
+        }
+
+        if message.metrics.is_absent() {
+            return;
+        }
+        let metrics: Metrics = message.metrics.object().unwrap_or_default();
+        let counts = metrics.counts(position, sink).zeros_are_defaults();
+        // `requests` stays unknown: an empty reply's usage is added to the message that follows it.
+        let usage = Usage {
+            tokens: sink.tokens(position, counts),
+            cost: sink.cost(position, metrics.cost).filter(|cost| metrics::is_trusted(cost, context)),
+            lower_bound: (has_reasoning || always_reasons(context)) && may_drop_reasoning(context),
+            tools: calls,
+            twin: Some(Twin { witness, ..metrics.twin() }),
+            ..Usage::default()
+        };
+        let claim = Claim::new(key, context, time, position, usage).in_turn(turn);
+        sink.add_usage(Claim { revision: self.session.revision, ..claim });
+    }
+}
+
+/// Ids have only eight random characters, so the time guards against a collision.
+fn reply_key(message: &Message, context: &Context, position: u64) -> Key {
+    match (message.id.text(), message.ts.millis()) {
+        (Some(id), millis) => key!("cline", id, millis.unwrap_or(0)),
+        (None, Some(millis)) => key!("cline", "unnamed", millis),
+        (None, None) => key!("cline", "unnamed", context.session, position),
+    }
+}
+
+/// OpenAI's reasoning models leave no block to show that they reasoned.
+fn always_reasons(context: &Context) -> bool {
+    let name = context.model.as_deref().and_then(|model| model.rsplit('/').next()).unwrap_or_default();
+    let generation = |prefix| name.strip_prefix(prefix)?.chars().next()?.to_digit(10);
+    generation("gpt-") >= Some(5)
+        || generation("o").is_some()
+        || name.contains("codex")
+        || name.starts_with("gpt-oss")
+}
+
+fn may_drop_reasoning(context: &Context) -> bool {
+    let version = context.writer_version.as_deref().filter(|_| context.client.as_deref() == Some("cli"));
+    let parts = version
+        .and_then(|version| version.split('.').map(|part| part.parse().ok()).collect::<Option<Vec<u32>>>());
+    parts.is_none_or(|parts| parts.as_slice() > LAST_CLI_WITH_WHOLE_OUTPUT.as_slice())
+}

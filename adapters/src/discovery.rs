@@ -1,0 +1,109 @@
+//! The inputs of discovery: a home folder to look in, and a file to recognise.
+
+use std::cell::OnceCell;
+use std::collections::HashMap;
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+
+use crate::input::read_head;
+
+/// A home folder, with the environment variables that may move an agent's store out of it.
+#[derive(Debug, Clone)]
+pub struct Home {
+    dir: PathBuf,
+    variables: HashMap<OsString, OsString>,
+}
+
+impl Home {
+    /// Someone else's home, or a copy of one: no variable applies to it.
+    pub fn at(dir: PathBuf) -> Self {
+        Self::with_variables(dir, [])
+    }
+
+    pub fn with_variables(dir: PathBuf, variables: impl IntoIterator<Item = (OsString, OsString)>) -> Self {
+        Self { dir, variables: variables.into_iter().collect() }
+    }
+
+    pub fn dir(&self) -> &Path {
+        &self.dir
+    }
+
+    /// `relative` is written with forward slashes on every system.
+    pub(crate) fn join(&self, relative: &str) -> PathBuf {
+        relative.split('/').fold(self.dir.clone(), |path, part| path.join(part))
+    }
+
+    /// The path in a variable. An empty value counts as unset.
+    pub(crate) fn variable(&self, name: &str) -> Option<PathBuf> {
+        let value = self.variables.get(std::ffi::OsStr::new(name))?;
+        (!value.is_empty()).then(|| value.into())
+    }
+
+    pub(crate) fn variable_or(&self, name: &str, relative: &str) -> PathBuf {
+        self.variable(name).unwrap_or_else(|| self.join(relative))
+    }
+
+    /// Where desktop programs keep their settings on Linux, macOS and Windows.
+    pub(crate) fn config_dirs(&self) -> [PathBuf; 3] {
+        [
+            self.variable_or("XDG_CONFIG_HOME", ".config"),
+            self.join("Library/Application Support"),
+            self.variable_or("APPDATA", "AppData/Roaming"),
+        ]
+    }
+}
+
+/// A folder to search, or a single file.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Root {
+    pub path: PathBuf,
+    /// How many levels down a source can be: 1 for the folder's own files.
+    pub depth: usize,
+}
+
+/// A regular file that might be a source.
+pub struct Candidate<'a> {
+    path: &'a Path,
+    named: bool,
+    vouched: bool,
+    head: OnceCell<String>,
+}
+
+impl<'a> Candidate<'a> {
+    /// A file met while searching a folder.
+    pub fn found(path: &'a Path) -> Self {
+        Self { path, named: false, vouched: false, head: OnceCell::new() }
+    }
+
+    /// A file that the user named, which is worth opening whatever it is called.
+    pub fn named(path: &'a Path) -> Self {
+        Self { named: true, ..Self::found(path) }
+    }
+
+    /// A file that this adapter accepted before and that has not changed, so it is not opened.
+    pub fn vouched(path: &'a Path) -> Self {
+        Self { vouched: true, ..Self::named(path) }
+    }
+
+    pub(crate) fn path(&self) -> &Path {
+        self.path
+    }
+
+    pub(crate) fn is_named(&self) -> bool {
+        self.named
+    }
+
+    pub(crate) fn name(&self) -> std::borrow::Cow<'_, str> {
+        self.ancestor(0)
+    }
+
+    /// The name of the folder that is `levels` above the file, or "" above the root.
+    pub(crate) fn ancestor(&self, levels: usize) -> std::borrow::Cow<'_, str> {
+        self.path.ancestors().nth(levels).and_then(Path::file_name).unwrap_or_default().to_string_lossy()
+    }
+
+    /// Tests the file's first few kilobytes, as text. Ask this last: it opens the file.
+    pub(crate) fn opens_like(&self, test: impl FnOnce(&str) -> bool) -> bool {
+        self.vouched || test(self.head.get_or_init(|| read_head(self.path).unwrap_or_default()))
+    }
+}

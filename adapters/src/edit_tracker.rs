@@ -1,0 +1,48 @@
+//! Joins edit calls to their results, and remembers how each file was last read.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use crate::record::Verdict;
+use crate::{Claim, Context, Edit, Sink};
+
+/// It serializes, so that a log's parser can keep it in its checkpoint.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub(crate) struct EditTracker {
+    waiting: BTreeMap<String, Claim<Edit>>,
+    truncated_by_path: BTreeMap<String, bool>,
+}
+
+impl EditTracker {
+    pub fn file_was_read(&mut self, context: &Context, path: &str, truncated: bool) {
+        self.truncated_by_path.insert(within_project(context, path).to_owned(), truncated);
+    }
+
+    /// Holds an attempt until the result of the call `id` arrives.
+    pub fn called(&mut self, id: &str, mut claim: Claim<Edit>) {
+        let reads = claim.fact.paths.iter().map(|path| within_project(&claim.context, path));
+        claim.fact.after_truncated_read =
+            reads.filter_map(|path| self.truncated_by_path.get(path).copied()).max();
+        self.waiting.insert(id.to_owned(), claim);
+    }
+
+    /// `verdict` runs only if `id` is an edit, so other tools' results are never examined.
+    pub fn answered(&mut self, id: &str, sink: &mut Sink, verdict: impl FnOnce() -> Verdict) {
+        if let Some(claim) = self.waiting.remove(id) {
+            sink.add_edit(Claim { fact: claim.fact.with(verdict()), ..claim });
+        }
+    }
+
+    /// Reports the calls that have no result yet. A result that arrives later supersedes them.
+    pub fn report_unanswered(&self, sink: &mut Sink) {
+        self.waiting.values().cloned().for_each(|claim| sink.add_edit(claim));
+    }
+}
+
+/// Agents name one file by its absolute path in one call and by a relative path in the next.
+fn within_project<'a>(context: &Context, path: &'a str) -> &'a str {
+    let below =
+        context.project.as_deref().and_then(|project| path.strip_prefix(project)?.strip_prefix(['/', '\\']));
+    below.or_else(|| path.strip_prefix("./")).unwrap_or(path)
+}

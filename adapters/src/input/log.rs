@@ -1,0 +1,211 @@
+//! Streams a log line by line, from where the last scan stopped.
+
+use std::io::{self, BufRead, BufReader, Read};
+use std::path::Path;
+
+use encoding_rs_io::DecodeReaderBytesBuilder;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use super::digest::HashingReader;
+use super::{Input, MIB, ReadError, open_regular};
+use crate::Sink;
+
+pub(super) const BUFFER_BYTES: usize = 256 << 10;
+
+/// Logs shrink about tenfold. A file that grows far more, and past the document limit, is no log.
+const MAX_EXPANSION: u64 = 200;
+
+/// The end of a log's last whole line, in its decoded text.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct LogCursor {
+    pub offset: u64,
+    pub lines: u64,
+}
+
+/// A line that is not blank, without its ending.
+#[derive(Clone, Copy)]
+pub(crate) struct Line<'a> {
+    pub number: u64,
+    pub bytes: &'a [u8],
+}
+
+impl<'a> Line<'a> {
+    pub fn json<T: Deserialize<'a>>(self) -> Result<T, LineError> {
+        serde_json::from_slice(self.bytes).map_err(|_| LineError::NotARecord)
+    }
+}
+
+pub(crate) enum LineError {
+    /// Costs only this line.
+    NotARecord,
+    /// Sets the whole source aside.
+    Source(ReadError),
+}
+
+impl From<ReadError> for LineError {
+    fn from(error: ReadError) -> Self {
+        Self::Source(error)
+    }
+}
+
+/// What an adapter knows after some lines of a log. The ledger stores it between scans, so it
+/// holds no text of the conversation, and it should not grow with the log.
+pub(crate) trait LogParser: Serialize + DeserializeOwned {
+    fn line(&mut self, line: Line, sink: &mut Sink) -> Result<(), LineError>;
+
+    /// Reports what is still open at the end. Later lines may supersede it with a later revision.
+    fn flush(&mut self, sink: &mut Sink);
+}
+
+impl Input<'_> {
+    /// Feeds the lines that are new to the parser that the last scan left, or all to `start()`.
+    pub(crate) fn read_log<P: LogParser>(
+        &mut self,
+        sink: &mut Sink,
+        start: impl FnOnce() -> P,
+    ) -> Result<(), ReadError> {
+        let saved = self.previous.and_then(|previous| {
+            Some((previous.cursor?, serde_json::from_str::<P>(previous.state.as_ref()?).ok()?))
+        });
+        self.resumed = saved.is_some();
+        let (from, mut parser) = saved.unwrap_or_else(|| (LogCursor::default(), start()));
+        let (cursor, unended) = self.stream(from, sink, |line, sink| parser.line(line, sink))?;
+        // The state is saved before an unended line, which the next scan reads again.
+        (self.next.cursor, self.next.state) = (Some(cursor), serde_json::to_string(&parser).ok());
+        offer_unended(&unended, cursor, sink, |line, sink| parser.line(line, sink))?;
+        parser.flush(sink);
+        Ok(())
+    }
+
+    /// Offers every line at every reading, for a log whose end changes the meaning of its start.
+    pub(crate) fn read_lines(
+        &mut self,
+        sink: &mut Sink,
+        mut each: impl FnMut(Line, &mut Sink) -> Result<(), LineError>,
+    ) -> Result<(), ReadError> {
+        let (cursor, unended) = self.stream(LogCursor::default(), sink, &mut each)?;
+        offer_unended(&unended, cursor, sink, each)
+    }
+
+    /// Returns where the whole lines end, and what follows them.
+    fn stream(
+        &mut self,
+        from: LogCursor,
+        sink: &mut Sink,
+        mut each: impl FnMut(Line, &mut Sink) -> Result<(), LineError>,
+    ) -> Result<(LogCursor, Vec<u8>), ReadError> {
+        let limits = self.reader.limits;
+        let previous = self.previous.filter(|_| self.resumed);
+        let file = open_regular(&self.source.path)?;
+        let max_text = (file.metadata()?.len().saturating_mul(MAX_EXPANSION))
+            .max(limits.max_document_mib.saturating_mul(MIB));
+        let mut file = HashingReader::new(file, previous.map(|previous| previous.length));
+
+        let mut text =
+            BufReader::with_capacity(BUFFER_BYTES, text_stream(&self.source.path, &mut file)?.take(max_text));
+        io::copy(&mut (&mut text).take(from.offset), &mut io::sink())?;
+        let mut lines = Lines { text, cursor: from, max_bytes: limits.max_line_mib.saturating_mul(MIB) };
+        let unended = lines.for_each(|number, bytes| match bytes {
+            Some(bytes) => offer(Line { number, bytes }, sink, &mut each, |sink| {
+                sink.diagnose(number, "bad_line", "the line is not a valid record, so it was passed over");
+            }),
+            None => {
+                let message = format!(
+                    "the line is over {} MiB and was passed over; raise max_line_mib in the config and run \
+                     `tokledger scan --rehash` to read it",
+                    limits.max_line_mib
+                );
+                sink.diagnose(number, "long_line", message);
+                Ok(())
+            }
+        })?;
+        let (cursor, is_cut_off) = (lines.cursor, lines.text.get_ref().limit() == 0);
+        drop(lines);
+        if is_cut_off {
+            return Err(ReadError::Oversized { mib: max_text / MIB + 1, limit_mib: limits.max_document_mib });
+        }
+
+        self.previous_holds = previous.is_none_or(|previous| file.digest_at_mark == Some(previous.digest));
+        (self.next.length, self.next.digest) = (file.hasher.length(), file.hasher.digest());
+        Ok((cursor, unended))
+    }
+}
+
+fn offer(
+    line: Line,
+    sink: &mut Sink,
+    mut each: impl FnMut(Line, &mut Sink) -> Result<(), LineError>,
+    report: impl FnOnce(&mut Sink),
+) -> Result<(), ReadError> {
+    if line.bytes.trim_ascii_start().is_empty() {
+        return Ok(());
+    }
+    match each(Line { bytes: line.bytes.strip_suffix(b"\r").unwrap_or(line.bytes), ..line }, sink) {
+        Ok(()) => {}
+        Err(LineError::NotARecord) => report(sink),
+        Err(LineError::Source(error)) => return Err(error),
+    }
+    Ok(())
+}
+
+/// A last line without an ending is either whole, as editors save it, or still being written.
+fn offer_unended(
+    bytes: &[u8],
+    cursor: LogCursor,
+    sink: &mut Sink,
+    each: impl FnMut(Line, &mut Sink) -> Result<(), LineError>,
+) -> Result<(), ReadError> {
+    let number = cursor.lines + 1;
+    offer(Line { number, bytes }, sink, each, |sink| {
+        sink.diagnose(number, "torn_line", "the last line is unfinished; it will be read once it is whole");
+    })
+}
+
+/// A file's text as UTF-8, whatever its byte-order mark says.
+pub(super) fn text_stream<'a>(path: &Path, file: impl Read + 'a) -> io::Result<impl Read + 'a> {
+    let compressed = path.extension().is_some_and(|extension| extension == "zst");
+    let bytes: Box<dyn Read> = if compressed { Box::new(zstd::Decoder::new(file)?) } else { Box::new(file) };
+    Ok(DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes))
+}
+
+/// Splits text into lines, holding no more of one than `max_bytes`.
+struct Lines<R> {
+    text: R,
+    cursor: LogCursor,
+    max_bytes: u64,
+}
+
+impl<R: BufRead> Lines<R> {
+    /// `each` gets `None` for a line that is too long. Returns the text after the last line ending.
+    fn for_each(
+        &mut self,
+        mut each: impl FnMut(u64, Option<&[u8]>) -> Result<(), ReadError>,
+    ) -> Result<Vec<u8>, ReadError> {
+        let (mut held, mut length) = (Vec::new(), 0);
+        loop {
+            let buffer = self.text.fill_buf()?;
+            let end = memchr::memchr(b'\n', buffer);
+            let piece = &buffer[..end.unwrap_or(buffer.len())];
+            length += piece.len() as u64;
+            let fits = length <= self.max_bytes;
+            if !fits {
+                held = Vec::new();
+            } else if end.is_none() || !held.is_empty() {
+                held.extend_from_slice(piece);
+            }
+            if buffer.is_empty() {
+                return if fits { Ok(held) } else { each(self.cursor.lines + 1, None).map(|()| held) };
+            }
+            if end.is_some() {
+                self.cursor =
+                    LogCursor { offset: self.cursor.offset + length + 1, lines: self.cursor.lines + 1 };
+                each(self.cursor.lines, fits.then_some(if held.is_empty() { piece } else { &held }))?;
+                held.clear();
+                length = 0;
+            }
+            let used = piece.len() + usize::from(end.is_some());
+            self.text.consume(used);
+        }
+    }
+}

@@ -1,0 +1,119 @@
+//! All access to agents' files.
+
+mod database;
+mod digest;
+mod error;
+mod log;
+mod reader;
+
+use std::any::Any;
+use std::borrow::Cow;
+use std::fs::{self, File};
+use std::io::{self, Read};
+use std::path::Path;
+use std::sync::Arc;
+
+use serde::Deserialize;
+
+pub use database::read_database;
+pub(crate) use database::side_file;
+pub use digest::Digest;
+pub use error::ReadError;
+pub use log::LogCursor;
+pub(crate) use log::{Line, LineError, LogParser};
+pub use reader::{Checkpoint, Known, Reader, Reading};
+
+use crate::Source;
+
+const MIB: u64 = 1 << 20;
+
+#[derive(Debug, Clone, Copy)]
+pub struct Limits {
+    pub max_document_mib: u64,
+    pub max_line_mib: u64,
+}
+
+/// One source, ready to be read in the way that its format's `Storage` says.
+pub struct Input<'a> {
+    reader: &'a Reader,
+    source: &'a Source,
+    document: &'a str,
+    companions: &'a [Option<String>],
+    previous: Option<&'a Checkpoint>,
+    next: Checkpoint,
+    /// False once a log turns out not to begin with what `previous` had read.
+    previous_holds: bool,
+    resumed: bool,
+}
+
+impl<'a> Input<'a> {
+    pub(crate) fn source(&self) -> &'a Source {
+        self.source
+    }
+
+    /// The whole of a `Storage::Document`, as JSON.
+    pub(crate) fn document<T: Deserialize<'a>>(&self) -> Result<T, ReadError> {
+        if self.document.trim_start().is_empty() {
+            return Err(ReadError::Empty);
+        }
+        Ok(serde_json::from_str(self.document)?)
+    }
+
+    /// The text of the source's companion number `index`, if that file exists.
+    pub(crate) fn companion(&self, index: usize) -> Option<&'a str> {
+        self.companions.get(index)?.as_deref()
+    }
+
+    /// A companion as JSON. A damaged one is reported, and the source is read without it.
+    pub(crate) fn companion_json<T: Deserialize<'a>>(
+        &self,
+        index: usize,
+        sink: &mut crate::Sink,
+    ) -> Option<T> {
+        let parsed = serde_json::from_str(self.companion(index)?).ok();
+        if parsed.is_none() {
+            let name = self.source.companions[index].file_name().unwrap_or_default().display();
+            sink.diagnose_source("bad_companion", format!("{name} is damaged, so what it adds is unknown"));
+        }
+        parsed
+    }
+
+    /// What `parse` makes of the source's shared index number `index`. It runs once in a scan.
+    pub(crate) fn index<T: Any + Send + Sync>(
+        &self,
+        index: usize,
+        parse: impl FnOnce(&str) -> Option<T>,
+    ) -> Option<Arc<T>> {
+        self.reader.index(self.source.indexes.get(index)?, parse)
+    }
+}
+
+/// Opening a FIFO or a device could wait for ever.
+fn open_regular(path: &Path) -> io::Result<File> {
+    if !fs::metadata(path)?.is_file() {
+        return Err(io::Error::other("not a regular file"));
+    }
+    File::open(path)
+}
+
+fn read_whole(path: &Path, limits: Limits) -> Result<Vec<u8>, ReadError> {
+    let file = open_regular(path)?;
+    let (size, limit) = (file.metadata()?.len(), limits.max_document_mib.saturating_mul(MIB));
+    if size > limit {
+        return Err(ReadError::Oversized { mib: size.div_ceil(MIB), limit_mib: limits.max_document_mib });
+    }
+    let mut bytes = Vec::with_capacity(size as usize);
+    file.take(limit).read_to_end(&mut bytes)?;
+    Ok(bytes)
+}
+
+fn decode(bytes: &[u8]) -> Cow<'_, str> {
+    encoding_rs::UTF_8.decode(bytes).0
+}
+
+pub(crate) fn read_head(path: &Path) -> io::Result<String> {
+    const HEAD_BYTES: u64 = 16 << 10;
+    let mut head = Vec::new();
+    log::text_stream(path, open_regular(path)?)?.take(HEAD_BYTES).read_to_end(&mut head)?;
+    Ok(String::from_utf8_lossy(&head).into_owned())
+}

@@ -1,0 +1,37 @@
+//! Readers for what coding agents leave on disk. This crate is internal to `tokledger`: its API
+//! follows the binary's needs and carries no compatibility promise.
+//!
+//! An [`Adapter`] knows one format of one product. It names the folders to look in, recognises a
+//! [`Source`] among their files, and turns that source's bytes into [`Claim`]s: what one session,
+//! seen through one format, says about one request, edit attempt or compaction.
+//!
+//! An adapter never decides what counts. It reports every copy that it meets and supplies the
+//! inputs of three rules, which the ledger applies to all products alike:
+//!
+//! - **same key**: claims that share a [`Key`] are one record (forks, resumes, archives);
+//! - **twins**: claims from two formats that share no key pair up by [`Twin`];
+//! - **covers**: a total with a [`Cover`] counts only its excess over the claims in its scope.
+//!
+//! [`Reader`] owns all file access: size limits, text encodings, compression, hashing, and
+//! resuming a log from its [`Checkpoint`]. Nothing here knows the ledger, prices, time zones or
+//! output formats, and nothing here writes to an agent's files.
+
+mod adapter;
+mod agents;
+mod discovery;
+mod edit_tracker;
+mod input;
+mod json;
+mod patch;
+mod record;
+mod sink;
+
+pub use adapter::{Adapter, Agent, Format, Source, Storage};
+pub use agents::{adapters, agents};
+pub use discovery::{Candidate, Home, Root};
+pub use input::{Checkpoint, Digest, Known, Limits, LogCursor, ReadError, Reader, Reading, read_database};
+pub use record::{
+    Claim, Compaction, Context, Cost, Cover, Edit, Key, Outcome, Precision, Purpose, Reason, Time, Tokens,
+    ToolCalls, Twin, Usage,
+};
+pub use sink::{Diagnostic, Sink};

@@ -1,0 +1,79 @@
+//! One call of a tool that changes files.
+
+use serde::{Deserialize, Serialize};
+
+use super::named_enum;
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Edit {
+    pub outcome: Outcome,
+    /// Set exactly when it failed.
+    pub reason: Option<Reason>,
+    /// Applied, but not all of it.
+    pub partial: bool,
+    pub tool: String,
+    pub paths: Vec<String>,
+    /// Whether the last read of one of these files was cut short.
+    pub after_truncated_read: Option<bool>,
+    /// The store would not show a failure, so no rate can be made from it.
+    pub failures_hidden: bool,
+    /// A copy whose key cannot match its original's. It counts only while no usage is in this scope.
+    pub stands_in_for: Option<i64>,
+}
+
+impl Edit {
+    /// An attempt whose outcome is not known yet.
+    pub fn new(tool: &str, paths: Vec<String>) -> Self {
+        Self { tool: tool.to_owned(), paths, ..Self::default() }
+    }
+
+    pub(crate) fn with(self, verdict: Verdict) -> Self {
+        let (outcome, reason) = match verdict {
+            Verdict::Applied | Verdict::PartlyApplied => (Outcome::Applied, None),
+            Verdict::Failed(reason) => (Outcome::Failed, Some(reason)),
+            Verdict::Denied => (Outcome::Denied, None),
+            Verdict::Unknown => (Outcome::Unknown, None),
+        };
+        Self { outcome, reason, partial: verdict == Verdict::PartlyApplied, ..self }
+    }
+}
+
+/// What a tool's result says of an attempt.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Verdict {
+    Applied,
+    PartlyApplied,
+    Failed(Reason),
+    Denied,
+    Unknown,
+}
+
+impl Verdict {
+    /// The verdict of the first phrase that `error` holds, or a failure for another reason.
+    pub fn of_error(error: &str, phrases: &[(&str, Self)]) -> Self {
+        let found = phrases.iter().find(|(phrase, _)| error.contains(phrase));
+        found.map_or(Self::Failed(Reason::Other), |&(_, verdict)| verdict)
+    }
+}
+
+named_enum! {
+    #[derive(Default)]
+    Outcome {
+        #[default]
+        Unknown = "unknown",
+        Denied = "denied",
+        Failed = "failed",
+        Applied = "applied",
+    }
+}
+
+named_enum! {
+    Reason {
+        NoMatch = "no_match",
+        Ambiguous = "ambiguous",
+        MissingFile = "missing_file",
+        NotRead = "not_read",
+        Malformed = "malformed",
+        Other = "other",
+    }
+}

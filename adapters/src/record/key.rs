@@ -1,0 +1,68 @@
+//! Identities made from content. The ledger stores them, so the way they are made never changes.
+
+use std::fmt::{self, Display, Write};
+
+use serde::{Deserialize, Serialize};
+use tape_sha256::Sha256;
+
+/// The identity of a record: the first half of a SHA-256 over its parts, each ended by a NUL.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct Key(pub [u8; 16]);
+
+impl Key {
+    pub fn of(parts: &[&dyn Display]) -> Self {
+        let mut hasher = TextHasher(Sha256::new());
+        for part in parts {
+            // The hasher accepts every write.
+            let _ = write!(hasher, "{part}\0");
+        }
+        let digest = hasher.0.finish();
+        Self(std::array::from_fn(|index| digest[index]))
+    }
+
+    /// A shorter form, for scopes and fingerprints.
+    pub fn tag(self) -> i64 {
+        i64::from_be_bytes(std::array::from_fn(|index| self.0[index]))
+    }
+}
+
+impl Display for Key {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        write!(formatter, "{:032x}", u128::from_be_bytes(self.0))
+    }
+}
+
+struct TextHasher(Sha256);
+
+impl Write for TextHasher {
+    fn write_str(&mut self, text: &str) -> fmt::Result {
+        self.0.update(text.as_bytes());
+        Ok(())
+    }
+}
+
+/// `key!("cline", id, ts)`. The first part names the product, to keep products apart.
+macro_rules! key {
+    ($($part:expr),+ $(,)?) => { $crate::record::Key::of(&[$(&$part),+]) };
+}
+pub(crate) use key;
+
+/// Like [`key!`], for a scope or a fingerprint.
+macro_rules! tag {
+    ($($part:expr),+ $(,)?) => { $crate::record::key!($($part),+).tag() };
+}
+pub(crate) use tag;
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_key_is_the_start_of_a_sha256() {
+        // printf 'cline\0msg_1\00042\0' | sha256sum
+        assert_eq!(key!("cline", "msg_1", 42).to_string(), "5a298dd6d3664c1437c7cb067013b233");
+    }
+
+    #[test]
+    fn parts_do_not_run_together() {
+        assert_ne!(key!("ab", "c"), key!("a", "bc"));
+    }
+}

@@ -1,0 +1,138 @@
+//! Where an adapter puts what it reads.
+
+use std::ops::Range;
+
+use crate::json::Raw;
+use crate::record::Counts;
+use crate::{Claim, Compaction, Cost, Edit, Outcome, Precision, Time, Tokens, Usage};
+
+/// From 2001 to 2200. Outside it a time is a mistake, such as seconds taken for milliseconds.
+const PLAUSIBLE_MILLIS: Range<i64> = 978_307_200_000..7_258_118_400_000;
+
+/// A damaged file can have a fault on every line; the first ones tell the story.
+const MAX_DIAGNOSTICS: usize = 100;
+
+/// A fault in a source. Its message never quotes the source, which may hold prompts or secrets.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Diagnostic {
+    /// `None` when it is about the source as it stands, so that the next reading replaces it.
+    pub position: Option<u64>,
+    pub code: String,
+    pub message: String,
+}
+
+/// The claims and faults of one reading of one source.
+#[derive(Debug)]
+pub struct Sink {
+    pub usage: Vec<Claim<Usage>>,
+    pub edits: Vec<Claim<Edit>>,
+    pub compactions: Vec<Claim<Compaction>>,
+    pub diagnostics: Vec<Diagnostic>,
+    file_millis: i64,
+    unlisted_diagnostics: u64,
+}
+
+impl Sink {
+    pub(crate) fn new(file_millis: i64) -> Self {
+        Self {
+            usage: Vec::new(),
+            edits: Vec::new(),
+            compactions: Vec::new(),
+            diagnostics: Vec::new(),
+            file_millis: file_millis.clamp(0, PLAUSIBLE_MILLIS.end),
+            unlisted_diagnostics: 0,
+        }
+    }
+
+    pub(crate) fn add_usage(&mut self, claim: Claim<Usage>) {
+        let claim = self.dated(claim);
+        self.usage.push(claim);
+    }
+
+    /// A known outcome supersedes the unknown one of a call that was still running.
+    pub(crate) fn add_edit(&mut self, mut claim: Claim<Edit>) {
+        if claim.fact.outcome != Outcome::Unknown {
+            claim.revision = claim.revision.saturating_add(1);
+        }
+        let claim = self.dated(claim);
+        self.edits.push(claim);
+    }
+
+    pub(crate) fn add_compaction(&mut self, claim: Claim<Compaction>) {
+        let claim = self.dated(claim);
+        self.compactions.push(claim);
+    }
+
+    /// Checks stored counts. A contradiction is reported, and leaves its fields unknown.
+    pub(crate) fn tokens(&mut self, position: u64, counts: Counts) -> Tokens {
+        let (tokens, flaw) = counts.check();
+        if let Some(flaw) = flaw {
+            self.diagnose(position, "bad_count", flaw);
+        }
+        tokens
+    }
+
+    /// Checks a stored cost in dollars. Whether a zero is real is the adapter's to say.
+    pub(crate) fn cost(&mut self, position: u64, usd: Raw) -> Option<Cost> {
+        let cost = usd.number().and_then(Cost::from_usd);
+        if cost.is_none() && !usd.is_absent() {
+            self.diagnose(
+                position,
+                "bad_cost",
+                "the cost is negative, absurd or no number, so it is unknown",
+            );
+        }
+        cost
+    }
+
+    /// The last resort for a record that has no time.
+    pub(crate) fn file_time(&self) -> Time {
+        Time { precision: Precision::FileDate, millis: self.file_millis }
+    }
+
+    pub(crate) fn time_or_file_date(&self, millis: Option<i64>) -> Time {
+        millis.map_or(self.file_time(), Time::exact)
+    }
+
+    /// Reports a field that the writer always stores: its absence means that the format has changed.
+    pub(crate) fn missing_field(&mut self, position: u64, field: &str) {
+        self.diagnose(
+            position,
+            "missing_field",
+            format!("`{field}` is missing; the format may have changed"),
+        );
+    }
+
+    /// Reports a source whose replies should have usage and have none.
+    pub(crate) fn no_usage(&mut self) {
+        self.diagnose_source("no_usage", "it holds replies but no usage; the format may have changed");
+    }
+
+    pub(crate) fn diagnose(&mut self, position: u64, code: &str, message: impl Into<String>) {
+        if self.diagnostics.len() < MAX_DIAGNOSTICS {
+            let (code, message) = (code.to_owned(), message.into());
+            self.diagnostics.push(Diagnostic { position: Some(position), code, message });
+        } else {
+            self.unlisted_diagnostics += 1;
+        }
+    }
+
+    pub(crate) fn diagnose_source(&mut self, code: &str, message: impl Into<String>) {
+        self.diagnostics.push(Diagnostic { position: None, code: code.to_owned(), message: message.into() });
+    }
+
+    pub(crate) fn finish(&mut self) {
+        if self.unlisted_diagnostics > 0 {
+            let message = format!("{} more faults are not listed", self.unlisted_diagnostics);
+            self.diagnose_source("more_faults", message);
+        }
+    }
+
+    fn dated<T>(&mut self, mut claim: Claim<T>) -> Claim<T> {
+        if claim.time.precision != Precision::FileDate && !PLAUSIBLE_MILLIS.contains(&claim.time.millis) {
+            self.diagnose(claim.position, "bad_time", "the time is impossible, so the file's date is used");
+            claim.time = self.file_time();
+        }
+        claim
+    }
+}

@@ -1,0 +1,20 @@
+//! Each adapter, on stores written from its format notes.
+
+mod aider;
+mod atomcode;
+mod claude_code;
+mod cline;
+mod codex;
+mod continue_dev;
+mod crush;
+mod feed;
+mod gemini;
+mod goose;
+mod hermes;
+mod jcode;
+mod junie;
+mod opencode;
+mod pi;
+mod qwen;
+mod roo;
+mod xum;

@@ -1,0 +1,4 @@
+//! The binary, driven as a user would drive it. One test program, so that it links once.
+
+mod agents;
+mod support;
