@@ -7,7 +7,7 @@ use crate::record::Counts;
 use crate::{Claim, Compaction, Cost, Edit, Outcome, Precision, Time, Tokens, Usage};
 
 /// From 2001 to 2200. Outside it a time is a mistake, such as seconds taken for milliseconds.
-const PLAUSIBLE_MILLIS: Range<i64> = 978_307_200_000..7_258_118_400_000;
+pub(crate) const PLAUSIBLE_MILLIS: Range<i64> = 978_307_200_000..7_258_118_400_000;
 
 /// A damaged file can have a fault on every line; the first ones tell the story.
 const MAX_DIAGNOSTICS: usize = 100;
