@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use crate::input::Input;
-use crate::{Candidate, Home, ReadError, Root, Sink};
+use crate::{Allowlist, Candidate, Home, ReadError, Root, Sink};
 
 /// A reader for one format of one product.
 pub trait Adapter: Sync {
@@ -18,6 +18,11 @@ pub trait Adapter: Sync {
 
     /// An error sets the whole source aside; a bad record is a diagnostic in `sink` instead.
     fn read(&self, input: &mut Input, sink: &mut Sink) -> Result<(), ReadError>;
+
+    /// What `fixture redact` keeps of this format: all that `recognise` and `read` look at.
+    fn allowlist(&self) -> &'static Allowlist {
+        &Allowlist { files: &[], extras: &[], words: "" }
+    }
 }
 
 /// A product, which may write several formats.

@@ -18,6 +18,7 @@
 
 mod adapter;
 mod agents;
+mod allowlist;
 mod discovery;
 mod edit_tracker;
 mod input;
@@ -28,6 +29,7 @@ mod sink;
 
 pub use adapter::{Adapter, Agent, Format, Source, Storage};
 pub use agents::{adapters, agents};
+pub use allowlist::{Allowlist, Content, Fields, Keep, Rule};
 pub use discovery::{Candidate, Home, Root};
 pub use input::{Checkpoint, Digest, Known, Limits, LogCursor, ReadError, Reader, Reading, read_database};
 pub use record::{

@@ -40,7 +40,7 @@ impl Edit {
 
 /// What a tool's result says of an attempt.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Verdict {
+pub enum Verdict {
     Applied,
     PartlyApplied,
     Failed(Reason),

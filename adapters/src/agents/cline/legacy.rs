@@ -7,14 +7,14 @@ use serde::Deserialize;
 
 use super::legacy_edits::{self, Shown};
 use super::legacy_usage::Figures;
-use super::{CLINE, millis_in_id};
+use super::{CLINE, allowlist, millis_in_id};
 use crate::agents::{editors, roo};
 use crate::input::Input;
 use crate::json::{Object, Raw};
 use crate::record::{key, tag};
 use crate::{
-    Adapter, Candidate, Claim, Compaction, Context, Cover, Format, Home, Purpose, ReadError, Root, Sink,
-    Source, Storage, Time, Usage,
+    Adapter, Allowlist, Candidate, Claim, Compaction, Context, Cover, Format, Home, Purpose, ReadError, Root,
+    Sink, Source, Storage, Time, Usage,
 };
 
 const EXTENSION: &str = "saoudrizwan.claude-dev";
@@ -82,6 +82,10 @@ impl Adapter for Legacy {
             unit: "record",
         };
         &FORMAT
+    }
+
+    fn allowlist(&self) -> &'static Allowlist {
+        &allowlist::LEGACY
     }
 
     fn roots(&self, home: &Home) -> Vec<Root> {

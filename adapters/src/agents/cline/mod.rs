@@ -1,6 +1,7 @@
 //! Cline writes three formats: the SDK's session store, the task folders that came before it, and
 //! the event stream of `cline --json`.
 
+mod allowlist;
 mod converted;
 mod legacy;
 mod legacy_edits;

@@ -5,13 +5,13 @@ use std::sync::Arc;
 use serde::Deserialize;
 
 use super::session::{self, Message, Session};
-use super::{CLINE, converted, millis_in_id};
+use super::{CLINE, allowlist, converted, millis_in_id};
 use crate::input::Input;
 use crate::json::{Object, Raw};
 use crate::record::{Count, key};
 use crate::{
-    Adapter, Candidate, Claim, Compaction, Context, Format, Home, Purpose, ReadError, Root, Sink, Source,
-    Storage, Time,
+    Adapter, Allowlist, Candidate, Claim, Compaction, Context, Format, Home, Purpose, ReadError, Root, Sink,
+    Source, Storage, Time,
 };
 
 const SUFFIX: &str = ".messages.json";
@@ -93,6 +93,10 @@ impl Adapter for Store {
             unit: "message",
         };
         &FORMAT
+    }
+
+    fn allowlist(&self) -> &'static Allowlist {
+        &allowlist::STORE
     }
 
     fn roots(&self, home: &Home) -> Vec<Root> {

@@ -9,14 +9,14 @@ use std::sync::Arc;
 use serde::Deserialize;
 
 use super::metrics::{self, Metrics};
-use super::{CLINE, tools};
+use super::{CLINE, allowlist, tools};
 use crate::edit_tracker::EditTracker;
 use crate::input::{Input, Line, LineError};
 use crate::json::{Object, Raw};
 use crate::record::{Counts, key};
 use crate::{
-    Adapter, Candidate, Claim, Context, Format, Home, Purpose, ReadError, Root, Sink, Source, Storage, Time,
-    Usage,
+    Adapter, Allowlist, Candidate, Claim, Context, Format, Home, Purpose, ReadError, Root, Sink, Source,
+    Storage, Time, Usage,
 };
 
 const EXTENSIONS: [&str; 6] = ["jsonl", "ndjson", "json", "log", "txt", "out"];
@@ -74,6 +74,10 @@ impl Adapter for Stream {
         static FORMAT: Format =
             Format { agent: &CLINE, view: "cline-stream", parser: 1, storage: Storage::Log, unit: "line" };
         &FORMAT
+    }
+
+    fn allowlist(&self) -> &'static Allowlist {
+        &allowlist::STREAM
     }
 
     fn roots(&self, _: &Home) -> Vec<Root> {
