@@ -3,18 +3,20 @@
 //! An ordinary read-only connection creates or rewrites the `-shm` and `-wal` files, and an
 //! immutable one misses the log. So the way in depends on which side files exist.
 
+use std::borrow::Cow;
 use std::fmt::Write;
 use std::path::{Path, PathBuf};
-use std::time::{Duration, SystemTime};
+use std::time::{Duration, Instant, SystemTime};
 
 use rusqlite::config::DbConfig;
-use rusqlite::{Connection, OpenFlags};
+use rusqlite::{Connection, OpenFlags, Row};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::{Input, ReadError};
+use super::{Input, ReadError, regular_metadata};
 
 const LOCK_WAIT: Duration = Duration::from_millis(500);
+const LOCK_POLL: Duration = Duration::from_millis(10);
 const LOCKLESS_VFS: &str = if cfg!(windows) { "win32-none" } else { "unix-none" };
 
 impl Input<'_> {
@@ -38,37 +40,92 @@ pub fn read_database<T, E: From<ReadError>>(
     path: &Path,
     read: impl FnOnce(&Connection) -> Result<T, E>,
 ) -> Result<T, E> {
-    let before = stamp(path);
-    let exists = |suffix| side_file(path, suffix).exists();
-    let (options, takes_locks) = if exists("-wal") && exists("-shm") {
-        ("mode=ro&readonly_shm=1".to_owned(), true)
-    } else if exists("-wal") {
-        (format!("mode=ro&vfs={LOCKLESS_VFS}"), false)
-    } else if exists("-journal") {
-        ("mode=ro".to_owned(), true)
-    } else {
-        ("immutable=1".to_owned(), false)
+    let deadline = Instant::now() + LOCK_WAIT;
+    // SQLite's own waiting will not do. The lock may be a closing writer's, which then deletes the
+    // side files, and SQLite would create the log anew.
+    let snapshot = loop {
+        match Snapshot::open(path) {
+            Err(ReadError::Locked) if Instant::now() < deadline => std::thread::sleep(LOCK_POLL),
+            opened => break opened?,
+        }
     };
-    let result = read(&open(path, &options, takes_locks).map_err(ReadError::from)?);
+    let result = read(&snapshot.database);
     // Without locks, only unchanged files prove that the snapshot was consistent.
-    if !takes_locks && stamp(path) != before {
+    if snapshot.unlocked_at.is_some_and(|before| before != stamp(path)) {
         return Err(ReadError::Locked.into());
     }
     result
 }
 
-fn open(path: &Path, options: &str, takes_locks: bool) -> rusqlite::Result<Connection> {
+struct Snapshot {
+    database: Connection,
+    /// How the files stood, if no lock protects the snapshot.
+    unlocked_at: Option<Stamp>,
+}
+
+impl Snapshot {
+    fn open(path: &Path) -> Result<Self, ReadError> {
+        // SQLite deletes the side files of an empty database, even when it only reads.
+        if regular_metadata(path)?.len() == 0 {
+            return Err(ReadError::Empty);
+        }
+        let before = stamp(path);
+        let size = |suffix| side_file(path, suffix).metadata().ok().map(|metadata| metadata.len());
+        let (options, takes_locks) = match (size("-wal"), size("-shm"), size("-journal")) {
+            (Some(_), Some(_), _) => ("mode=ro&readonly_shm=1".to_owned(), true),
+            (Some(_), None, _) => (format!("mode=ro&vfs={LOCKLESS_VFS}"), false),
+            (None, _, Some(1..)) => ("mode=ro".to_owned(), true),
+            (None, _, _) => ("immutable=1".to_owned(), false),
+        };
+        match connect(path, &options, takes_locks) {
+            Ok(database) => Ok(Self { database, unlocked_at: (!takes_locks).then_some(before) }),
+            Err(_) if stamp(path) != before => Err(ReadError::Locked),
+            Err(error) => Err(error.into()),
+        }
+    }
+}
+
+fn connect(path: &Path, options: &str, takes_locks: bool) -> rusqlite::Result<Connection> {
     let flags =
         OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_URI | OpenFlags::SQLITE_OPEN_NO_MUTEX;
     let database = Connection::open_with_flags(format!("file:{}?{options}", percent_encoded(path)), flags)?;
     database.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
-    database.busy_timeout(LOCK_WAIT)?;
+    // Otherwise a quoted column that is missing reads as a string.
+    database.set_db_config(DbConfig::SQLITE_DBCONFIG_DQS_DML, false)?;
+    database.busy_timeout(Duration::ZERO)?;
     if !takes_locks {
         // This keeps the log's index in memory, where SQLite would otherwise create a `-shm` file.
         database.pragma_update(None, "locking_mode", "EXCLUSIVE")?;
     }
+    // The snapshot begins with the first read.
     database.execute_batch("BEGIN")?;
+    database.query_row("SELECT count(*) FROM sqlite_schema", [], |_| Ok(()))?;
     Ok(database)
+}
+
+pub(crate) fn has_table(database: &Connection, table: &str) -> rusqlite::Result<bool> {
+    database.table_exists(None, table)
+}
+
+/// False also where the table is missing.
+pub(crate) fn has_column(database: &Connection, table: &str, column: &str) -> rusqlite::Result<bool> {
+    database.column_exists(None, table, column)
+}
+
+/// What to select for a column that only some versions have.
+pub(crate) fn column_or_null<'a>(
+    database: &Connection,
+    table: &str,
+    column: &'a str,
+) -> rusqlite::Result<&'a str> {
+    Ok(if has_column(database, table, column)? { column } else { "NULL" })
+}
+
+/// A cell's text, unless it is empty. Any column can hold any type, and a wrong one costs only itself.
+pub(crate) fn text_at<'a>(row: &'a Row, column: usize) -> Option<Cow<'a, str>> {
+    let bytes = row.get_ref(column).ok()?.as_bytes().ok()?;
+    (!bytes.is_empty())
+        .then(|| str::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Cow::from))
 }
 
 fn percent_encoded(path: &Path) -> String {
@@ -78,15 +135,22 @@ fn percent_encoded(path: &Path) -> String {
     })
 }
 
-fn stamp(path: &Path) -> [Option<(u64, SystemTime)>; 2] {
+type Stamp = [Option<(u64, SystemTime)>; 2];
+
+fn stamp(path: &Path) -> Stamp {
     [path.to_owned(), side_file(path, "-wal")].map(|file| {
         let metadata = file.metadata().ok()?;
         Some((metadata.len(), metadata.modified().ok()?))
     })
 }
 
+/// SQLite keeps side files beside the real file, not beside a link to it.
 pub(crate) fn side_file(database: &Path, suffix: &str) -> PathBuf {
-    let mut name = database.as_os_str().to_owned();
+    let target = database.is_symlink().then(|| database.canonicalize().ok()).flatten();
+    let mut name = target.unwrap_or_else(|| database.to_owned()).into_os_string();
     name.push(suffix);
     name.into()
 }
+
+#[cfg(test)]
+mod tests;

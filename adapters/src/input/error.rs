@@ -53,6 +53,8 @@ impl From<rusqlite::Error> for ReadError {
         match error.sqlite_error_code() {
             Some(ErrorCode::DatabaseBusy | ErrorCode::DatabaseLocked) => Self::Locked,
             Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) => Self::Torn(error.to_string()),
+            // Only a writer can roll back the journal that a crash left.
+            Some(ErrorCode::ReadOnly) => Self::Torn("its agent left a write unfinished".into()),
             // SQLite's generic error is how it reports a missing table or column.
             Some(ErrorCode::Unknown) | None => Self::UnknownSchema(match error {
                 rusqlite::Error::SqlInputError { msg, .. } => msg,

@@ -16,7 +16,7 @@ use std::sync::Arc;
 use serde::Deserialize;
 
 pub use database::read_database;
-pub(crate) use database::side_file;
+pub(crate) use database::{column_or_null, has_column, has_table, side_file, text_at};
 pub use digest::Digest;
 pub use error::ReadError;
 pub use log::LogCursor;
@@ -89,10 +89,14 @@ impl<'a> Input<'a> {
 }
 
 /// Opening a FIFO or a device could wait for ever.
+fn regular_metadata(path: &Path) -> io::Result<fs::Metadata> {
+    Some(fs::metadata(path)?)
+        .filter(fs::Metadata::is_file)
+        .ok_or_else(|| io::Error::other("not a regular file"))
+}
+
 fn open_regular(path: &Path) -> io::Result<File> {
-    if !fs::metadata(path)?.is_file() {
-        return Err(io::Error::other("not a regular file"));
-    }
+    regular_metadata(path)?;
     File::open(path)
 }
 
