@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use rusqlite::types::{FromSql, ValueRef};
+
 use crate::json::Raw;
 use crate::record::Counts;
 use crate::{Claim, Compaction, Cost, Edit, Outcome, Precision, Time, Tokens, Usage};
@@ -74,8 +76,17 @@ impl Sink {
 
     /// Checks a stored cost in dollars. Whether a zero is real is the adapter's to say.
     pub(crate) fn cost(&mut self, position: u64, usd: Raw) -> Option<Cost> {
-        let cost = usd.number().and_then(Cost::from_usd);
-        if cost.is_none() && !usd.is_absent() {
+        (!usd.is_absent()).then(|| self.present_cost(position, usd.number()))?
+    }
+
+    /// Like [`Self::cost`], for a cell of a database.
+    pub(crate) fn cost_in_cell(&mut self, position: u64, usd: ValueRef) -> Option<Cost> {
+        (usd != ValueRef::Null).then(|| self.present_cost(position, f64::column_result(usd).ok()))?
+    }
+
+    fn present_cost(&mut self, position: u64, usd: Option<f64>) -> Option<Cost> {
+        let cost = usd.and_then(Cost::from_usd);
+        if cost.is_none() {
             self.diagnose(
                 position,
                 "bad_cost",

@@ -59,6 +59,11 @@ impl<'a> Input<'a> {
         Ok(serde_json::from_str(self.document)?)
     }
 
+    /// The whole of a `Storage::Document`, for a source that is still of use when this file is torn.
+    pub(crate) fn text(&self) -> &'a str {
+        self.document
+    }
+
     /// The text of the source's companion number `index`, if that file exists.
     pub(crate) fn companion(&self, index: usize) -> Option<&'a str> {
         self.companions.get(index)?.as_deref()
@@ -109,6 +114,12 @@ fn read_whole(path: &Path, limits: Limits) -> Result<Vec<u8>, ReadError> {
     let mut bytes = Vec::with_capacity(size as usize);
     file.take(limit).read_to_end(&mut bytes)?;
     Ok(bytes)
+}
+
+/// A small file that tells discovery where the stores are.
+pub(crate) fn read_pointer_file(path: &Path) -> Option<String> {
+    const LIMITS: Limits = Limits { max_document_mib: 16, max_line_mib: 16 };
+    Some(decode(&read_whole(path, LIMITS).ok()?).into_owned())
 }
 
 fn decode(bytes: &[u8]) -> Cow<'_, str> {
