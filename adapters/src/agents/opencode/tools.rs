@@ -1,0 +1,113 @@
+//! Tool calls, which hold their own results.
+
+use serde::Deserialize;
+
+use crate::json::{Object, Raw};
+use crate::record::Verdict::{self, Applied, Denied, Failed, Unknown};
+use crate::{Edit, Reason, Sink, ToolCalls, patch};
+
+pub(super) const ERRORS: &[(&str, Verdict)] = &[
+    ("The user rejected permission", Denied),
+    ("The user has specified a rule", Denied),
+    ("Tool execution aborted", Unknown),
+    ("Tool execution interrupted", Unknown),
+    ("Could not find oldString", Failed(Reason::NoMatch)),
+    ("oldString not found", Failed(Reason::NoMatch)),
+    ("Found multiple matches", Failed(Reason::Ambiguous)),
+    ("matches for oldString", Failed(Reason::Ambiguous)),
+    ("oldString found multiple times", Failed(Reason::Ambiguous)),
+    ("You must read", Failed(Reason::NotRead)),
+    ("has been modified since it was last read", Failed(Reason::NotRead)),
+    ("called with invalid arguments", Failed(Reason::Malformed)),
+    ("Invalid patch format", Failed(Reason::Malformed)),
+    ("no hunks found", Failed(Reason::Malformed)),
+    ("Failed to read file to update", Failed(Reason::MissingFile)),
+    ("file does not exist", Failed(Reason::MissingFile)),
+    ("patch verification failed", Failed(Reason::NoMatch)),
+    (" not found", Failed(Reason::MissingFile)),
+];
+
+#[derive(Clone, Copy, Default, Deserialize)]
+#[serde(default, bound = "'de: 'a")]
+pub(super) struct State<'a> {
+    status: Raw<'a>,
+    input: Raw<'a>,
+    error: Raw<'a>,
+    metadata: Object<Metadata<'a>>,
+}
+
+#[derive(Clone, Copy, Default, Deserialize)]
+#[serde(default, bound = "'de: 'a")]
+struct Metadata<'a> {
+    truncated: Raw<'a>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase", bound = "'de: 'a")]
+struct Arguments<'a> {
+    file_path: Raw<'a>,
+    path: Raw<'a>,
+    patch_text: Raw<'a>,
+}
+
+/// In 1.x an error is only its message.
+#[derive(Default, Deserialize)]
+#[serde(default, bound = "'de: 'a")]
+struct Error<'a> {
+    r#type: Raw<'a>,
+    message: Raw<'a>,
+}
+
+pub(super) enum FileCall {
+    Read { path: String, truncated: bool },
+    Edit { id: String, edit: Edit, verdict: Verdict },
+}
+
+#[derive(Default)]
+pub(super) struct Calls {
+    pub tools: ToolCalls,
+    pub on_files: Vec<FileCall>,
+}
+
+impl Calls {
+    pub fn add(&mut self, id: Raw, name: Raw, state: State, position: u64, sink: &mut Sink) {
+        let Some(name) = name.text() else { return sink.missing_field(position, "tool") };
+        self.tools.add(&name, state.input.json());
+        match &*name {
+            "read" => {
+                let read = paths(state.input).pop().zip(state.metadata.or_default().truncated.flag());
+                self.on_files.extend(read.map(|(path, truncated)| FileCall::Read { path, truncated }));
+            }
+            "edit" | "multiedit" | "write" | "apply_patch" | "patch" => {
+                if state.status.is_absent() {
+                    sink.missing_field(position, "state.status");
+                }
+                let id = id.string().unwrap_or_else(|| self.on_files.len().to_string());
+                let edit = Edit::new(&name, paths(state.input));
+                self.on_files.push(FileCall::Edit { id, edit, verdict: verdict(state) });
+            }
+            _ => {}
+        }
+    }
+}
+
+fn paths(input: Raw) -> Vec<String> {
+    let arguments: Arguments = input.object().unwrap_or_default();
+    match arguments.patch_text.text() {
+        Some(text) => patch::paths(&text),
+        None => arguments.file_path.string().or_else(|| arguments.path.string()).into_iter().collect(),
+    }
+}
+
+fn verdict(state: State) -> Verdict {
+    if !state.status.is("error") {
+        return if state.status.is("completed") { Applied } else { Unknown };
+    }
+    let error = state.error.object().unwrap_or(Error { message: state.error, ..Error::default() });
+    if error.r#type.is("permission.rejected") {
+        return Denied;
+    }
+    // The lines after the first quote the file.
+    let message = error.message.text().unwrap_or_default();
+    Verdict::of_error(message.lines().next().unwrap_or_default(), ERRORS)
+}
