@@ -32,6 +32,11 @@ impl Display for Key {
     }
 }
 
+/// Whether an id has a random part, which is a long run of letters and digits.
+pub(crate) fn is_unique(id: &str) -> bool {
+    id.split(|character: char| !character.is_ascii_alphanumeric()).any(|run| run.len() >= 8)
+}
+
 struct TextHasher(Sha256);
 
 impl Write for TextHasher {

@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 pub(crate) use edit::Verdict;
 pub use edit::{Edit, Outcome, Reason};
 pub use key::Key;
-pub(crate) use key::{key, tag};
+pub(crate) use key::{is_unique, key, tag};
 pub use tokens::Tokens;
 pub(crate) use tokens::{Count, Counts, InputCount};
 pub use usage::{Cost, Cover, ToolCalls, Twin, Usage};

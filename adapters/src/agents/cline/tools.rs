@@ -4,7 +4,7 @@ use serde::Deserialize;
 
 use crate::edit_tracker::EditTracker;
 use crate::json::Raw;
-use crate::record::{Verdict, key};
+use crate::record::{Verdict, is_unique, key};
 use crate::{Context, Edit, Key, Reason, patch};
 
 pub(super) const READ_TOOL: &str = "read_files";
@@ -61,11 +61,6 @@ pub(super) fn edit_key(call_id: &str, fingerprint: impl FnOnce() -> Option<i64>,
         return key!("cline", "edit", call_id);
     }
     key!("cline", "edit", call_id, fingerprint().unwrap_or(reply.tag()))
-}
-
-/// Whether an id has a random part, which is a long run of letters and digits.
-fn is_unique(call_id: &str) -> bool {
-    call_id.split(|character: char| !character.is_ascii_alphanumeric()).any(|run| run.len() >= 8)
 }
 
 /// `output` is an object in the stream, and the same object inside a string in the store. An
