@@ -25,6 +25,7 @@ mod input;
 mod json;
 mod patch;
 mod record;
+mod session_marks;
 mod sink;
 
 pub use adapter::{Adapter, Agent, Format, Source, Storage};

@@ -1,0 +1,96 @@
+//! The tool calls of one reply, which carry their own results.
+
+use serde::Deserialize;
+
+use crate::edit_tracker::EditTracker;
+use crate::json::{Object, Raw};
+use crate::record::{Verdict, key};
+use crate::{Claim, Edit, Reason, Sink, ToolCalls};
+
+/// The CLI's, then the editor extensions'.
+pub(super) const EDIT_TOOLS: &str =
+    "MultiEdit Edit Write multi_edit single_find_and_replace edit_existing_file create_new_file";
+pub(super) const ERRORS: &[(&str, Verdict)] = &[
+    ("times in the file", Verdict::Failed(Reason::Ambiguous)),
+    ("not found in file", Verdict::Failed(Reason::NoMatch)),
+    ("You must use the Read tool", Verdict::Failed(Reason::NotRead)),
+    ("ENOENT", Verdict::Failed(Reason::MissingFile)),
+    ("does not exist", Verdict::Failed(Reason::MissingFile)),
+    ("is required", Verdict::Failed(Reason::Malformed)),
+];
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase", bound = "'de: 'a")]
+pub(super) struct ToolState<'a> {
+    pub tool_call_id: Raw<'a>,
+    tool_call: Object<Call<'a>>,
+    parsed_args: Raw<'a>,
+    status: Raw<'a>,
+    output: Raw<'a>,
+}
+
+#[derive(Clone, Copy, Default, Deserialize)]
+#[serde(default, bound = "'de: 'a")]
+struct Call<'a> {
+    function: Object<Function<'a>>,
+}
+
+#[derive(Clone, Copy, Default, Deserialize)]
+#[serde(default, bound = "'de: 'a")]
+struct Function<'a> {
+    name: Raw<'a>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, bound = "'de: 'a")]
+struct Arguments<'a> {
+    file_path: Raw<'a>,
+    filepath: Raw<'a>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, bound = "'de: 'a")]
+struct Output<'a> {
+    content: Raw<'a>,
+}
+
+/// Reports the edits among `states`, at the place and time of `reply`.
+pub(super) fn read(
+    states: &[ToolState],
+    reply: &Claim<()>,
+    edits: &mut EditTracker,
+    sink: &mut Sink,
+) -> ToolCalls {
+    let mut calls = ToolCalls::default();
+    for (index, state) in states.iter().enumerate() {
+        let tool = state.tool_call.or_default().function.or_default().name.text().unwrap_or_default();
+        calls.add(&tool, state.parsed_args.json());
+        let path = || {
+            let arguments: Arguments = state.parsed_args.object()?;
+            arguments.file_path.string().or_else(|| arguments.filepath.string())
+        };
+        // `Read` refuses a large file rather than cut it short.
+        if tool == "Read" && state.status.is("done") {
+            edits.file_was_read(&reply.context, &path().unwrap_or_default(), false);
+        } else if EDIT_TOOLS.split(' ').any(|known| known == tool) {
+            let edit = Edit::new(&tool, path().into_iter().collect());
+            let claim = Claim::new(key!(reply.key, index), &reply.context, reply.time, reply.position, edit);
+            let id = state.tool_call_id.text().unwrap_or_default();
+            edits.called(&id, claim.in_turn(reply.turn));
+            edits.answered(&id, sink, || verdict(state));
+        }
+    }
+    calls
+}
+
+fn verdict(state: &ToolState) -> Verdict {
+    match state.status.text().as_deref() {
+        Some("done") => Verdict::Applied,
+        Some("canceled") => Verdict::Denied,
+        Some("errored") => {
+            let error = state.output.objects::<Output>().find_map(|output| output.content.text());
+            Verdict::of_error(&error.unwrap_or_default(), ERRORS)
+        }
+        _ => Verdict::Unknown,
+    }
+}

@@ -1,0 +1,92 @@
+//! `sessions/NAME.jsonl`, from before the database: totals on the first line, then the messages.
+
+use std::sync::Arc;
+
+use serde::Deserialize;
+
+use super::conversation::{Conversation, Message};
+use super::session::{Amount, Session};
+use super::{DATABASE, GOOSE, allowlist};
+use crate::input::Input;
+use crate::json::{Object, Raw};
+use crate::record::Count;
+use crate::{Adapter, Allowlist, Candidate, Context, Format, Home, ReadError, Root, Sink, Source, Storage};
+
+pub(super) struct Legacy;
+
+/// The first line, or a message.
+#[derive(Default, Deserialize)]
+#[serde(default, bound = "'de: 'a")]
+struct Record<'a> {
+    working_dir: Raw<'a>,
+    message_count: Raw<'a>,
+    accumulated_input_tokens: Count,
+    accumulated_output_tokens: Count,
+    role: Raw<'a>,
+    created: Raw<'a>,
+    content: Raw<'a>,
+    metadata: Raw<'a>,
+}
+
+impl Adapter for Legacy {
+    fn format(&self) -> &'static Format {
+        static FORMAT: Format =
+            Format { agent: &GOOSE, view: "goose-jsonl", parser: 1, storage: Storage::Log, unit: "line" };
+        &FORMAT
+    }
+
+    fn roots(&self, home: &Home) -> Vec<Root> {
+        super::roots(home)
+    }
+
+    /// goose imports these files into its database, and leaves them in place.
+    fn recognise(&self, file: &Candidate) -> Option<Source> {
+        let name = file.name();
+        let label = name.strip_suffix(".jsonl")?.to_owned();
+        let has_totals = |head: &str| {
+            let first =
+                head.lines().next().and_then(|line| serde_json::from_str::<Object<Record>>(line).ok()?.0);
+            first.is_some_and(|first| !first.working_dir.is_absent() && !first.message_count.is_absent())
+        };
+        (file.opens_like(has_totals) && !file.path().with_file_name(DATABASE).exists())
+            .then(|| Source { label, ..Source::of(file) })
+    }
+
+    /// The first line is written again after each reply, so the file is always read whole.
+    fn read(&self, input: &mut Input, sink: &mut Sink) -> Result<(), ReadError> {
+        let context = Arc::new(Context::new(GOOSE.id, &input.source().label));
+        let mut conversation = Conversation::new(&context);
+        let mut session = Session { context, position: 1, ..Session::default() };
+        input.read_lines(sink, |line, sink| {
+            let record: Record = line.json()?;
+            if record.role.is_absent() && line.number == 1 {
+                Arc::make_mut(&mut session.context).project = record.working_dir.string();
+                let (input, output) = (record.accumulated_input_tokens, record.accumulated_output_tokens);
+                session.accumulated =
+                    Amount { counts: [input, output, Count::Unknown, Count::Unknown], usd: None };
+                conversation = Conversation::new(&session.context);
+            } else {
+                let message = Message {
+                    position: line.number,
+                    is_reply: record.role.is("assistant"),
+                    seconds: record.created.number().map(|seconds| seconds as i64),
+                    content: record.content,
+                    metadata: record.metadata.object().unwrap_or_default(),
+                };
+                conversation.add(&message, sink);
+            }
+            Ok(())
+        })?;
+        conversation.end(sink);
+        if !session.accumulated.is_empty() {
+            let claim =
+                session.unitemised(session.accumulated, conversation.reply_times.last().copied(), sink);
+            sink.add_usage(claim);
+        }
+        Ok(())
+    }
+
+    fn allowlist(&self) -> &'static Allowlist {
+        &allowlist::LEGACY
+    }
+}

@@ -1,0 +1,215 @@
+//! The `messages` table: turns, edits and compactions. Compaction and `/branch` insert messages
+//! again under new ids and times, so only a message's first appearance counts.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+
+use rusqlite::Connection;
+use serde::Deserialize;
+
+use super::millis_at;
+use super::totals::{self, ModelRow};
+use crate::edit_tracker::EditTracker;
+use crate::input::text_at;
+use crate::json::{Object, Raw};
+use crate::record::{Verdict, key};
+use crate::{Claim, Compaction, Context, Edit, Key, Purpose, ReadError, Reason, Sink, Time, patch};
+
+pub(super) const SUMMARY_MARKS: [&str; 2] = ["[CONTEXT COMPACTION", "[CONTEXT SUMMARY]"];
+pub(super) const ERRORS: &[(&str, Verdict)] = &[
+    ("Could not find a match", Verdict::Failed(Reason::NoMatch)),
+    ("matches for old_string", Verdict::Failed(Reason::Ambiguous)),
+    ("Failed to read file", Verdict::Failed(Reason::MissingFile)),
+    ("Failed to parse patch", Verdict::Failed(Reason::Malformed)),
+    ("path required", Verdict::Failed(Reason::Malformed)),
+    ("new_string required", Verdict::Failed(Reason::Malformed)),
+    ("patch content required", Verdict::Failed(Reason::Malformed)),
+];
+
+/// Copies are inserted in a burst, while a reply takes longer than this to follow a prompt.
+const BURST_MILLIS: i64 = 50;
+/// Local servers number their calls from 0, so a shorter id is unique only among related sessions.
+const MIN_UNIQUE_ID: usize = 16;
+
+#[derive(Default, Deserialize)]
+#[serde(default, bound = "'de: 'a")]
+struct Call<'a> {
+    id: Raw<'a>,
+    function: Object<Function<'a>>,
+}
+
+#[derive(Clone, Copy, Default, Deserialize)]
+#[serde(default, bound = "'de: 'a")]
+struct Function<'a> {
+    name: Raw<'a>,
+    arguments: Raw<'a>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, bound = "'de: 'a")]
+struct Arguments<'a> {
+    path: Raw<'a>,
+    patch: Raw<'a>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, bound = "'de: 'a")]
+struct ToolResult<'a> {
+    success: Raw<'a>,
+    error: Raw<'a>,
+    truncated: Raw<'a>,
+}
+
+#[derive(Default)]
+pub(super) struct Timeline {
+    pub replies: usize,
+    pub last_message: Option<i64>,
+    turn_starts: Vec<i64>,
+}
+
+impl Timeline {
+    /// A total that spans several turns belongs to none.
+    pub fn turn_holding(&self, from: Option<i64>, to: Option<i64>) -> Option<i64> {
+        let to = to?;
+        self.turn_starts.iter().copied().rfind(|start| *start <= to).filter(|start| Some(*start) <= from)
+    }
+}
+
+struct Walk<'a> {
+    context: Arc<Context>,
+    family: &'a str,
+    rows: &'a [ModelRow],
+    timeline: Timeline,
+    edits: EditTracker,
+    paths_being_read: HashMap<String, String>,
+    seen: HashSet<Key>,
+    /// The time of a prompt that was seen before. The next row tells whether it is a copy.
+    repeated_prompt: Option<i64>,
+}
+
+/// `family` is the oldest session from which this one may hold copies.
+pub(super) fn read(
+    database: &Connection,
+    context: &Arc<Context>,
+    family: &str,
+    rows: &[ModelRow],
+    sink: &mut Sink,
+) -> Result<Timeline, ReadError> {
+    let mut walk = Walk {
+        context: Arc::clone(context),
+        family,
+        rows,
+        timeline: Timeline::default(),
+        edits: EditTracker::default(),
+        paths_being_read: HashMap::new(),
+        seen: HashSet::new(),
+        repeated_prompt: None,
+    };
+    let mut query = database.prepare(
+        "SELECT id, role, content, tool_calls, tool_call_id, timestamp FROM messages \
+         WHERE id IN (SELECT id FROM messages WHERE session_id = ?) ORDER BY id",
+    )?;
+    let mut messages = query.query([&context.session])?;
+    while let Some(row) = messages.next()? {
+        let [role, content, calls, call_id] =
+            [1, 2, 3, 4].map(|column: usize| text_at(row, column).unwrap_or_default());
+        let (position, millis) = (row.get::<_, i64>(0)?.unsigned_abs(), millis_at(row, 5));
+        let time = sink.time_or_file_date(millis);
+        walk.timeline.last_message = walk.timeline.last_message.max(millis);
+        if let Some(start) = walk.repeated_prompt.take()
+            && time.millis.saturating_sub(start) > BURST_MILLIS
+        {
+            walk.start_turn(start);
+        }
+        if role == "tool" {
+            walk.result(&call_id, &content, sink);
+        } else if SUMMARY_MARKS.iter().any(|mark| content.starts_with(mark)) {
+            let key = key!("hermes", "compaction", family, content);
+            if walk.seen.insert(key) {
+                sink.add_compaction(walk.claim(key, time, position, Compaction));
+            }
+        } else if role == "user" && walk.seen.insert(key!("prompt", content)) {
+            walk.start_turn(time.millis);
+        } else if role == "user" {
+            walk.repeated_prompt = Some(time.millis);
+        }
+        if role == "assistant" {
+            walk.reply(&calls, time, position, sink);
+        }
+    }
+    walk.edits.report_unanswered(sink);
+    Ok(walk.timeline)
+}
+
+impl Walk<'_> {
+    fn start_turn(&mut self, millis: i64) {
+        if self.context.purpose == Purpose::Main {
+            self.timeline.turn_starts.push(millis);
+        }
+    }
+
+    fn claim<T>(&self, key: Key, time: Time, position: u64, fact: T) -> Claim<T> {
+        Claim::new(key, &self.context, time, position, fact)
+            .in_turn(self.timeline.turn_starts.last().copied())
+    }
+
+    fn reply(&mut self, calls: &str, time: Time, position: u64, sink: &mut Sink) {
+        self.timeline.replies += 1;
+        if calls.is_empty() {
+            return;
+        }
+        let Ok(calls) = serde_json::from_str::<Vec<Object<Call>>>(calls) else {
+            return sink.diagnose(
+                position,
+                "bad_record",
+                "`tool_calls` is not a list, so its edits are unknown",
+            );
+        };
+        if let Some(used) = totals::model_at(self.rows, time.millis) {
+            Context::set_model(&mut self.context, used.provider.as_deref(), used.model.as_deref());
+        }
+        for call in calls.into_iter().filter_map(|call| call.0) {
+            let function = call.function.or_default();
+            let Some(tool) =
+                ["patch", "write_file", "read_file"].into_iter().find(|tool| function.name.is(tool))
+            else {
+                continue;
+            };
+            let id = call.id.text().unwrap_or_default();
+            let json = function.arguments.text().unwrap_or_default();
+            let arguments: Arguments = serde_json::from_str(&json).unwrap_or_default();
+            if tool == "read_file" {
+                self.paths_being_read.extend(arguments.path.string().map(|path| (id.into_owned(), path)));
+                continue;
+            }
+            // Compaction shortens the arguments of what it copies, so the key does without them.
+            let key = key!("hermes", "edit", if id.len() < MIN_UNIQUE_ID { self.family } else { "" }, id);
+            if self.seen.insert(key) {
+                let paths = match arguments.patch.text() {
+                    Some(text) => patch::paths(&text),
+                    None => arguments.path.string().into_iter().collect(),
+                };
+                self.edits.called(&id, self.claim(key, time, position, Edit::new(tool, paths)));
+            }
+        }
+    }
+
+    fn result(&mut self, id: &str, content: &str, sink: &mut Sink) {
+        // A warning about loops may follow the JSON.
+        let parsed =
+            || serde_json::Deserializer::from_str(content).into_iter::<Object<ToolResult>>().next()?.ok()?.0;
+        if let Some(path) = self.paths_being_read.remove(id)
+            && let Some(truncated) = parsed().and_then(|result| result.truncated.flag())
+        {
+            self.edits.file_was_read(&self.context, &path, truncated);
+        }
+        self.edits.answered(id, sink, || match parsed() {
+            None => Verdict::Unknown,
+            Some(result) => match result.error.text() {
+                Some(error) => Verdict::of_error(&error, ERRORS),
+                None if result.success.flag() == Some(false) => Verdict::Failed(Reason::Other),
+                None => Verdict::Applied,
+            },
+        });
+    }
+}
