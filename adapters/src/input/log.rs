@@ -8,6 +8,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::digest::HashingReader;
+use super::mend::mended;
 use super::{Input, MIB, ReadError, open_regular};
 use crate::Sink;
 
@@ -32,7 +33,9 @@ pub(crate) struct Line<'a> {
 
 impl<'a> Line<'a> {
     pub fn json<T: Deserialize<'a>>(self) -> Result<T, LineError> {
-        serde_json::from_slice(self.bytes).map_err(|_| LineError::NotARecord)
+        // One vector pass over the line is far cheaper than the parser's check of each string.
+        let text = simdutf8::basic::from_utf8(self.bytes).map_err(|_| LineError::NotARecord)?;
+        serde_json::from_str(text).map_err(|_| LineError::NotARecord)
     }
 }
 
@@ -141,7 +144,14 @@ fn offer(
     if line.bytes.trim_ascii_start().is_empty() {
         return Ok(());
     }
-    match each(Line { bytes: line.bytes.strip_suffix(b"\r").unwrap_or(line.bytes), ..line }, sink) {
+    let bytes = line.bytes.strip_suffix(b"\r").unwrap_or(line.bytes);
+    let mut outcome = each(Line { bytes, ..line }, sink);
+    if matches!(outcome, Err(LineError::NotARecord))
+        && let Some(text) = mended(bytes)
+    {
+        outcome = each(Line { bytes: text.as_bytes(), ..line }, sink);
+    }
+    match outcome {
         Ok(()) => {}
         Err(LineError::NotARecord) => report(sink),
         Err(LineError::Source(error)) => return Err(error),
@@ -209,3 +219,6 @@ impl<R: BufRead> Lines<R> {
         }
     }
 }
+
+#[cfg(test)]
+mod tests;

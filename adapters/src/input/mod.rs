@@ -4,6 +4,7 @@ mod database;
 mod digest;
 mod error;
 mod log;
+mod mend;
 mod reader;
 
 use std::any::Any;

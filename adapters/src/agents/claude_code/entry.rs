@@ -1,0 +1,207 @@
+//! One line of a transcript. Its `type` can come last, so one shape serves every kind of line.
+
+use std::fmt;
+use std::marker::PhantomData;
+
+use serde::de::{SeqAccess, Visitor};
+use serde::{Deserialize, Deserializer};
+
+use crate::json::{Object, Raw};
+use crate::record::Count;
+
+/// How the text of a `user` line opens when the client wrote it.
+pub(super) const NOT_PROMPTS: &[&str] =
+    &["<command-name>", "<local-command-", "[Request interrupted by user"];
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase", bound = "'de: 'a")]
+pub(super) struct Entry<'a> {
+    #[serde(rename = "type")]
+    pub kind: Raw<'a>,
+    pub subtype: Raw<'a>,
+    pub uuid: Raw<'a>,
+    pub parent_uuid: Raw<'a>,
+    pub timestamp: Raw<'a>,
+    pub session_id: Raw<'a>,
+    /// On a fork's copy: the session that made the request.
+    pub request_session_id: Raw<'a>,
+    pub is_sidechain: Raw<'a>,
+    pub agent_id: Raw<'a>,
+    pub cwd: Raw<'a>,
+    pub version: Raw<'a>,
+    pub entrypoint: Raw<'a>,
+    pub provider: Raw<'a>,
+    pub request_id: Raw<'a>,
+    #[serde(rename = "costUSD")]
+    pub cost_usd: Raw<'a>,
+    pub is_meta: Raw<'a>,
+    pub is_compact_summary: Raw<'a>,
+    pub message: Object<Message<'a>>,
+    pub attachment: Object<Attachment<'a>>,
+    pub tool_use_result: Object<ToolDetails<'a>>,
+    pub tool_result_file_refusal: Object<Refusal<'a>>,
+    pub tool_denial_kind: Raw<'a>,
+    pub permission_decision: Object<Permission<'a>>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, bound = "'de: 'a")]
+pub(super) struct Message<'a> {
+    pub id: Raw<'a>,
+    pub model: Raw<'a>,
+    pub content: Content<'a>,
+    pub stop_reason: StopReason,
+    pub usage: Object<ApiUsage<'a>>,
+}
+
+/// A stored `null` marks a line that was saved while its reply streamed. An absent key marks nothing.
+#[derive(Clone, Copy, Default)]
+pub(super) struct StopReason {
+    pub is_null: bool,
+}
+
+impl<'de> Deserialize<'de> for StopReason {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Raw::deserialize(deserializer).map(|reason| Self { is_null: reason.is_absent() })
+    }
+}
+
+#[derive(Clone, Copy, Default, Deserialize)]
+#[serde(default, bound = "'de: 'a")]
+pub(super) struct ApiUsage<'a> {
+    pub input_tokens: Count,
+    pub cache_read_input_tokens: Count,
+    pub cache_creation_input_tokens: Count,
+    pub cache_creation: Object<CacheCreation>,
+    pub output_tokens: Count,
+    pub output_tokens_details: Object<OutputDetails>,
+    pub service_tier: Raw<'a>,
+    pub speed: Raw<'a>,
+    /// Each is an `ApiUsage` with a `type` and perhaps a `model`.
+    pub iterations: Raw<'a>,
+    #[serde(rename = "type")]
+    pub kind: Raw<'a>,
+    pub model: Raw<'a>,
+}
+
+#[derive(Clone, Copy, Default, Deserialize)]
+#[serde(default)]
+pub(super) struct CacheCreation {
+    pub ephemeral_1h_input_tokens: Count,
+}
+
+#[derive(Clone, Copy, Default, Deserialize)]
+#[serde(default)]
+pub(super) struct OutputDetails {
+    pub thinking_tokens: Count,
+}
+
+/// A message's content: a string or a list of blocks.
+#[derive(Default)]
+pub(super) struct Content<'a> {
+    is_typed_text: bool,
+    blocks: Vec<Object<Block<'a>>>,
+}
+
+impl<'a> Content<'a> {
+    pub fn blocks(&self, kind: &'static str) -> impl Iterator<Item = &Block<'a>> {
+        self.blocks.iter().filter_map(|block| block.0.as_ref()).filter(move |block| block.kind.is(kind))
+    }
+
+    /// Whether the user wrote it.
+    pub fn is_prompt(&self) -> bool {
+        let is_generated = |block: &Block| !is_typed(block.text.json().trim_start_matches('"'));
+        self.is_typed_text
+            || !self.blocks.is_empty()
+                && self.blocks("tool_result").next().is_none()
+                && !self.blocks("text").last().is_some_and(is_generated)
+    }
+}
+
+fn is_typed(text: &str) -> bool {
+    !NOT_PROMPTS.iter().any(|opening| text.starts_with(opening))
+}
+
+impl<'de: 'a, 'a> Deserialize<'de> for Content<'a> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_any(ContentVisitor(PhantomData))
+    }
+}
+
+struct ContentVisitor<'a>(PhantomData<Content<'a>>);
+
+impl<'de: 'a, 'a> Visitor<'de> for ContentVisitor<'a> {
+    type Value = Content<'a>;
+
+    fn expecting(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.write_str("a string or a list of blocks")
+    }
+
+    fn visit_unit<E>(self) -> Result<Self::Value, E> {
+        Ok(Content::default())
+    }
+
+    fn visit_str<E>(self, text: &str) -> Result<Self::Value, E> {
+        Ok(Content { is_typed_text: is_typed(text), blocks: Vec::new() })
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<Self::Value, A::Error> {
+        let mut content = Content::default();
+        while let Some(block) = items.next_element()? {
+            content.blocks.push(block);
+        }
+        Ok(content)
+    }
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, bound = "'de: 'a")]
+pub(super) struct Block<'a> {
+    #[serde(rename = "type")]
+    kind: Raw<'a>,
+    text: Raw<'a>,
+    pub id: Raw<'a>,
+    pub name: Raw<'a>,
+    pub input: Raw<'a>,
+    pub tool_use_id: Raw<'a>,
+    pub content: Raw<'a>,
+    pub is_error: Raw<'a>,
+}
+
+#[derive(Clone, Copy, Default, Deserialize)]
+#[serde(default, bound = "'de: 'a")]
+pub(super) struct ToolDetails<'a> {
+    pub file: Object<FileRead<'a>>,
+}
+
+#[derive(Clone, Copy, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase", bound = "'de: 'a")]
+pub(super) struct FileRead<'a> {
+    pub file_path: Raw<'a>,
+    pub start_line: Count,
+    pub num_lines: Count,
+    pub total_lines: Count,
+}
+
+#[derive(Clone, Copy, Default, Deserialize)]
+#[serde(default, bound = "'de: 'a")]
+pub(super) struct Refusal<'a> {
+    pub reason: Raw<'a>,
+}
+
+#[derive(Clone, Copy, Default, Deserialize)]
+#[serde(default, bound = "'de: 'a")]
+pub(super) struct Permission<'a> {
+    pub decision: Raw<'a>,
+}
+
+/// Only a `model_call` has the last three, and those are rare, so they are parsed on demand.
+#[derive(Clone, Copy, Default, Deserialize)]
+#[serde(default, bound = "'de: 'a")]
+pub(super) struct Attachment<'a> {
+    #[serde(rename = "type")]
+    pub kind: Raw<'a>,
+    pub source: Raw<'a>,
+    pub sent: Raw<'a>,
+    pub came: Raw<'a>,
+}
