@@ -179,6 +179,14 @@ pub(super) fn text_stream<'a>(path: &Path, file: impl Read + 'a) -> io::Result<i
     Ok(DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes))
 }
 
+/// Only a compressed stream can tell that it ends too soon.
+fn read_error(error: io::Error) -> ReadError {
+    match error.kind() {
+        io::ErrorKind::UnexpectedEof => ReadError::Torn("its compressed data stops short".to_owned()),
+        _ => error.into(),
+    }
+}
+
 /// Splits text into lines, holding no more of one than `max_bytes`.
 struct Lines<R> {
     text: R,
@@ -194,7 +202,7 @@ impl<R: BufRead> Lines<R> {
     ) -> Result<Vec<u8>, ReadError> {
         let (mut held, mut length) = (Vec::new(), 0);
         loop {
-            let buffer = self.text.fill_buf()?;
+            let buffer = self.text.fill_buf().map_err(read_error)?;
             let end = memchr::memchr(b'\n', buffer);
             let piece = &buffer[..end.unwrap_or(buffer.len())];
             length += piece.len() as u64;
