@@ -84,6 +84,28 @@ impl<'a> Input<'a> {
         parsed
     }
 
+    /// The lines of a companion that is a JSON Lines file. Damaged ones are reported and left out.
+    pub(crate) fn companion_lines<T: Deserialize<'a>>(&self, index: usize, sink: &mut crate::Sink) -> Vec<T> {
+        let lines = self.companion(index).unwrap_or_default().lines().filter(|line| !line.trim().is_empty());
+        let parsed: Vec<Option<T>> = lines.map(|line| serde_json::from_str(line).ok()).collect();
+        let damaged = parsed.iter().filter(|line| line.is_none()).count();
+        if damaged > 0 {
+            let name = self.source.companions[index].file_name().unwrap_or_default().display();
+            let message = format!("{name} has unfinished or damaged lines ({damaged}), which were passed over");
+            sink.diagnose_source("bad_companion", message);
+        }
+        parsed.into_iter().flatten().collect()
+    }
+
+    /// Like [`Self::index`], for a file in the source's folder that only its content can name.
+    pub(crate) fn sibling<T: Any + Send + Sync>(
+        &self,
+        name: &str,
+        parse: impl FnOnce(&str) -> Option<T>,
+    ) -> Option<Arc<T>> {
+        self.reader.index(&self.source.path.with_file_name(Path::new(name).file_name()?), parse)
+    }
+
     /// What `parse` makes of the source's shared index number `index`. It runs once in a scan.
     pub(crate) fn index<T: Any + Send + Sync>(
         &self,
