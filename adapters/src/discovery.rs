@@ -107,3 +107,9 @@ impl<'a> Candidate<'a> {
         self.vouched || test(self.head.get_or_init(|| read_head(self.path).unwrap_or_default()))
     }
 }
+
+/// Whether a file's or a folder's name has the shape of a UUID.
+pub(crate) fn is_uuid(name: &str) -> bool {
+    name.split('-').map(str::len).eq([8, 4, 4, 4, 12])
+        && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-')
+}

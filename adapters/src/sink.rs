@@ -5,7 +5,7 @@ use std::ops::Range;
 use rusqlite::types::{FromSql, ValueRef};
 
 use crate::json::Raw;
-use crate::record::Counts;
+use crate::record::{Count, Counts};
 use crate::{Claim, Compaction, Cost, Edit, Outcome, Precision, Time, Tokens, Usage};
 
 /// From 2001 to 2200. Outside it a time is a mistake, such as seconds taken for milliseconds.
@@ -112,6 +112,13 @@ impl Sink {
             "missing_field",
             format!("`{field}` is missing; the format may have changed"),
         );
+    }
+
+    /// [`Self::missing_field`] for each of these counts that is absent.
+    pub(crate) fn require_counts(&mut self, position: u64, counts: &[(&str, Count)]) {
+        for (field, _) in counts.iter().filter(|(_, count)| *count == Count::Unknown) {
+            self.missing_field(position, field);
+        }
     }
 
     /// Reports a source whose replies should have usage and have none.

@@ -91,7 +91,8 @@ impl<'a> Input<'a> {
         let damaged = parsed.iter().filter(|line| line.is_none()).count();
         if damaged > 0 {
             let name = self.source.companions[index].file_name().unwrap_or_default().display();
-            let message = format!("{name} has unfinished or damaged lines ({damaged}), which were passed over");
+            let message =
+                format!("{name} has unfinished or damaged lines ({damaged}), which were passed over");
             sink.diagnose_source("bad_companion", message);
         }
         parsed.into_iter().flatten().collect()

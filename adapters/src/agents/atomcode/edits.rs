@@ -1,0 +1,81 @@
+//! Tool calls, as the transcript and the event log both hold them.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use serde::Deserialize;
+
+use super::session::Session;
+use crate::edit_tracker::EditTracker;
+use crate::json::Raw;
+use crate::record::{Verdict, key};
+use crate::{Claim, Context, Edit, Key, Reason, Sink, Time, ToolCalls};
+
+const EDIT_TOOLS: [&str; 2] = ["edit_file", "write_file"];
+
+pub(super) const ERRORS: &[(&str, Verdict)] = &[
+    ("old_string not found", Verdict::Failed(Reason::NoMatch)),
+    ("old_string appears", Verdict::Failed(Reason::Ambiguous)),
+    ("cannot read", Verdict::Failed(Reason::MissingFile)),
+];
+
+/// A transcript keeps a call and its result together, with no id. An event has only one of the two.
+#[derive(Default, Deserialize)]
+#[serde(default, bound = "'de: 'a")]
+pub(super) struct Call<'a> {
+    pub id: Raw<'a>,
+    pub name: Raw<'a>,
+    #[serde(alias = "args")]
+    pub arguments: Raw<'a>,
+    pub result: Raw<'a>,
+    pub is_error: Raw<'a>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, bound = "'de: 'a")]
+struct Arguments<'a> {
+    file_path: Raw<'a>,
+    path: Raw<'a>,
+}
+
+impl Call<'_> {
+    pub fn count_in(&self, tools: &mut ToolCalls) {
+        tools.add(self.name.json(), self.arguments.json());
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Edits {
+    pub tracker: EditTracker,
+    repeats: HashMap<Key, u64>,
+}
+
+/// The key comes from the call's content, which a conversion to an event log keeps.
+pub(super) fn called(call: &Call, turn: u64, context: &Arc<Context>, time: Time, session: &mut Session) {
+    let Some(tool) = EDIT_TOOLS.iter().find(|tool| call.name.is(tool)) else { return };
+    let text = call.arguments.text().unwrap_or(call.arguments.json().into());
+    let arguments: Arguments = serde_json::from_str(&text).unwrap_or_default();
+    let edit =
+        Edit::new(tool, arguments.file_path.string().or(arguments.path.string()).into_iter().collect());
+    let content = key!("atomcode", session.family, turn, tool, text);
+    let repeat = *session.edits.repeats.entry(content).and_modify(|count| *count += 1).or_default();
+    let claim =
+        Claim::new(key!(content, repeat), context, time, turn, edit).in_turn(session.turn_number(turn));
+    session.edits.tracker.called(call.id.json(), claim);
+}
+
+impl Edits {
+    /// `may_have_run` is false for a call that was refused before it started.
+    pub fn answered(&mut self, call: &Call, may_have_run: bool, sink: &mut Sink) {
+        self.tracker.answered(call.id.json(), sink, || {
+            let text = call.result.text().unwrap_or_default();
+            if !call.is_error.is_true() {
+                Verdict::Applied
+            } else if may_have_run || EDIT_TOOLS.iter().any(|tool| text.starts_with(&format!("{tool}:"))) {
+                Verdict::of_error(&text, ERRORS)
+            } else {
+                Verdict::Denied
+            }
+        });
+    }
+}
