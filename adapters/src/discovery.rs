@@ -5,7 +5,8 @@ use std::collections::HashMap;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use crate::input::read_head;
+use crate::input::{read_head, read_pointer_file};
+use crate::json::{Raw, after_key};
 
 /// A home folder, with the environment variables that may move an agent's store out of it.
 #[derive(Debug, Clone)]
@@ -41,6 +42,22 @@ impl Home {
 
     pub(crate) fn variable_or(&self, name: &str, relative: &str) -> PathBuf {
         self.variable(name).unwrap_or_else(|| self.join(relative))
+    }
+
+    /// For an agent that reads a leading `~` itself, where no shell has.
+    pub(crate) fn expand(&self, path: PathBuf) -> PathBuf {
+        path.strip_prefix("~").map(|below| self.dir.join(below)).unwrap_or(path)
+    }
+
+    /// The folder that `key` names, at any depth of a JSON settings file that may have comments. A
+    /// relative one depends on where the agent ran. In someone else's home, only that home's count.
+    pub(crate) fn setting(&self, file: &Path, key: &str) -> Option<PathBuf> {
+        let text = read_pointer_file(file)?;
+        let mut lines = text.lines().filter(|line| !line.trim_start().starts_with("//"));
+        let value = lines.find_map(|line| after_key(line, key))?;
+        let path = serde_json::Deserializer::from_str(value).into_iter::<Raw>().next()?.ok()?.string()?;
+        let path = self.expand(path.into());
+        (path.starts_with(&self.dir) || (path.is_absolute() && !self.variables.is_empty())).then_some(path)
     }
 
     /// Where desktop programs keep their settings on Linux, macOS and Windows.

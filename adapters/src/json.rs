@@ -91,6 +91,16 @@ impl<'a> Raw<'a> {
     }
 }
 
+/// Whether JSON that may be cut short has `key`, at any depth. Inside a string its quotes are escaped.
+pub(crate) fn has_key(json: &str, key: &str) -> bool {
+    after_key(json, key).is_some()
+}
+
+/// The text that follows the first `"key":`.
+pub(crate) fn after_key<'a>(json: &'a str, key: &str) -> Option<&'a str> {
+    json.split(&format!("\"{key}\"")).skip(1).find_map(|rest| rest.trim_start().strip_prefix(':'))
+}
+
 struct LossyText;
 
 impl Visitor<'_> for LossyText {

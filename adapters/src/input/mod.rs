@@ -52,6 +52,11 @@ impl<'a> Input<'a> {
         self.source
     }
 
+    /// The limit for anything that is held whole, such as a blob once it is decompressed.
+    pub(crate) fn max_document_bytes(&self) -> u64 {
+        self.reader.limits.max_document_mib.saturating_mul(MIB)
+    }
+
     /// The whole of a `Storage::Document`, as JSON.
     pub(crate) fn document<T: Deserialize<'a>>(&self) -> Result<T, ReadError> {
         if self.document.trim_start().is_empty() {
