@@ -1,0 +1,108 @@
+//! The tools that read and change files, and what their results say.
+
+use serde::Deserialize;
+
+use crate::json::{Object, Raw};
+use crate::record::Verdict;
+use crate::{Edit, Reason};
+
+/// The last two are Qwen Code's.
+const EDIT_TOOLS: [&str; 4] = ["replace", "write_file", "edit", "notebook_edit"];
+
+pub(super) const ERRORS: &[(&str, Verdict)] = &[
+    ("denied by policy", Verdict::Denied),
+    // A headless run withholds the tools that would need approval.
+    ("Tool \"replace\" not found", Verdict::Denied),
+    ("Tool \"write_file\" not found", Verdict::Denied),
+    ("Could not find an exact match", Verdict::Failed(Reason::NoMatch)),
+    (" 0 occurrences found", Verdict::Failed(Reason::NoMatch)),
+    ("occurrence but found", Verdict::Failed(Reason::Ambiguous)),
+    ("occurrences but found", Verdict::Failed(Reason::Ambiguous)),
+    ("File not found", Verdict::Failed(Reason::MissingFile)),
+    ("params must have required property", Verdict::Failed(Reason::Malformed)),
+];
+
+pub(super) const TRUNCATION_NOTICE: &str = "IMPORTANT: The file content has been truncated";
+
+#[derive(Default, Deserialize)]
+#[serde(default, bound = "'de: 'a")]
+pub(super) struct Call<'a> {
+    pub id: Raw<'a>,
+    pub name: Raw<'a>,
+    pub args: Raw<'a>,
+    status: Raw<'a>,
+    result: Raw<'a>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, bound = "'de: 'a")]
+pub(in crate::agents) struct Arguments<'a> {
+    file_path: Raw<'a>,
+    absolute_path: Raw<'a>,
+    notebook_path: Raw<'a>,
+    end_line: Raw<'a>,
+    limit: Raw<'a>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase", bound = "'de: 'a")]
+struct ResultPart<'a> {
+    function_response: Object<FunctionResponse<'a>>,
+}
+
+#[derive(Clone, Copy, Default, Deserialize)]
+#[serde(default, bound = "'de: 'a")]
+struct FunctionResponse<'a> {
+    response: Object<Response<'a>>,
+}
+
+#[derive(Clone, Copy, Default, Deserialize)]
+#[serde(default, bound = "'de: 'a")]
+struct Response<'a> {
+    output: Raw<'a>,
+    error: Raw<'a>,
+}
+
+impl Arguments<'_> {
+    pub fn path(&self) -> Option<String> {
+        [self.file_path, self.absolute_path, self.notebook_path].into_iter().find_map(Raw::string)
+    }
+
+    /// A read that names its end gets the notice of truncation too, though it lacks nothing.
+    pub fn names_an_end(&self) -> bool {
+        !self.end_line.is_absent() || !self.limit.is_absent()
+    }
+}
+
+/// The attempt that a call makes, if its tool changes files.
+pub(in crate::agents) fn edit(tool: Raw, arguments: Raw) -> Option<Edit> {
+    let tool = EDIT_TOOLS.into_iter().find(|known| tool.is(known))?;
+    Some(Edit::new(tool, arguments.object::<Arguments>().unwrap_or_default().path().into_iter().collect()))
+}
+
+impl<'a> Call<'a> {
+    pub fn verdict(&self) -> Verdict {
+        match self.status.text().as_deref() {
+            Some("success") => Verdict::Applied,
+            Some("cancelled") => Verdict::Denied,
+            Some("error") => Verdict::of_error(&self.response().error.text().unwrap_or_default(), ERRORS),
+            _ => Verdict::Unknown,
+        }
+    }
+
+    /// The file that this call read, and whether the model saw less of it than it asked for.
+    pub fn finished_read(&self) -> Option<(String, bool)> {
+        if !self.name.is("read_file") || !self.status.is("success") {
+            return None;
+        }
+        let arguments: Arguments = self.args.object()?;
+        let output = self.response().output.text().unwrap_or_default();
+        let has_notice = output.lines().take(2).any(|line| line.starts_with(TRUNCATION_NOTICE));
+        Some((arguments.path()?, has_notice && !arguments.names_an_end()))
+    }
+
+    fn response(&self) -> Response<'a> {
+        let part = self.result.objects::<ResultPart>().next().unwrap_or_default();
+        part.function_response.or_default().response.or_default()
+    }
+}

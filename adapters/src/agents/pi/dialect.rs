@@ -1,0 +1,66 @@
+//! Tells whose session a file is. They can share a folder, and their headers look alike.
+
+use serde::{Deserialize, Serialize};
+
+use super::entry::Entry;
+use super::{GAJAE, OPENCLAW, PI};
+use crate::json::has_key;
+use crate::{Agent, Candidate};
+
+const LAST_PI_VERSION: f64 = 3.0;
+
+/// What OpenClaw appends to the name of a transcript that it has retired.
+const ARCHIVE_MARKS: [&str; 3] = [".jsonl.deleted.", ".jsonl.reset.", ".jsonl.imported-"];
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub(super) enum Dialect {
+    Pi,
+    Gajae,
+    OpenClaw,
+}
+
+impl Dialect {
+    pub fn agent(self) -> &'static Agent {
+        match self {
+            Self::Pi => &PI,
+            Self::Gajae => &GAJAE,
+            Self::OpenClaw => &OPENCLAW,
+        }
+    }
+
+    pub fn wrote(self, file: &Candidate) -> bool {
+        let name = file.name();
+        let is_log = name.ends_with(".jsonl") || name.ends_with(".jsonl.zst") || is_archive(&name);
+        (is_log || file.is_named())
+            && !name.contains(".trajectory.")
+            && file.opens_like(|head| Self::of(file, head) == Some(self))
+    }
+
+    fn of(file: &Candidate, head: &str) -> Option<Self> {
+        let mut entries = head.lines().filter_map(|line| serde_json::from_str::<Entry>(line).ok());
+        let header = entries.next()?;
+        if header.cold_kind.is("header") && has_key(head, "sessionId") && has_key(head, "generation") {
+            return Some(Self::OpenClaw);
+        }
+        if !header.kind.is("session") || header.id.text().is_none() || header.timestamp.millis().is_none() {
+            return None;
+        }
+        let entries: Vec<Entry> = entries.collect();
+        let is_openclaw = (file.ancestor(1) == "sessions" && file.ancestor(3) == "agents")
+            || is_archive(&file.name())
+            || has_key(head, "__openclaw")
+            || entries.iter().any(|entry| entry.custom_type.is("model-snapshot"));
+        let is_gajae = header.version.number().is_some_and(|version| version > LAST_PI_VERSION)
+            || file.path().iter().any(|folder| folder == ".gjc")
+            || entries.iter().any(|entry| entry.kind.is("model_change") && !entry.model.is_absent());
+        Some(match (is_openclaw, is_gajae) {
+            (true, _) => Self::OpenClaw,
+            (false, true) => Self::Gajae,
+            (false, false) => Self::Pi,
+        })
+    }
+}
+
+fn is_archive(name: &str) -> bool {
+    ARCHIVE_MARKS.iter().any(|mark| name.contains(mark))
+}

@@ -1,0 +1,82 @@
+//! The `usage` object: tokens and cost.
+
+use serde::Deserialize;
+
+use super::dialect::Dialect;
+use crate::json::{Object, Raw};
+use crate::record::{Count, Counts, InputCount};
+use crate::{Cost, Sink, Usage};
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase", bound = "'de: 'a")]
+pub(super) struct Spend<'a> {
+    pub input: Count,
+    pub output: Count,
+    pub cache_read: Count,
+    cache_write: Count,
+    cache_write_1h: Count,
+    cttl: Object<WritesByLifetime>,
+    reasoning: Count,
+    reasoning_tokens: Count,
+    cost: Object<StoredCost<'a>>,
+}
+
+#[derive(Clone, Copy, Default, Deserialize)]
+#[serde(default)]
+struct WritesByLifetime {
+    ephemeral1h: Count,
+}
+
+#[derive(Clone, Copy, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase", bound = "'de: 'a")]
+struct StoredCost<'a> {
+    total: Raw<'a>,
+    total_from_provider: Raw<'a>,
+    total_origin: Raw<'a>,
+}
+
+impl Spend<'_> {
+    /// Nothing but the zeros that every message starts with.
+    pub fn is_blank(&self) -> bool {
+        let is_priced = self.cost.or_default().total.number().is_some_and(|usd| usd != 0.0);
+        !is_priced && self.buckets().iter().all(|(count, _)| *count == Count::Known(0))
+    }
+
+    /// How many requests it adds up is left to the caller.
+    pub fn usage(&self, dialect: Dialect, position: u64, sink: &mut Sink) -> Usage {
+        if let Some((_, field)) = self.buckets().iter().find(|(count, _)| *count == Count::Unknown) {
+            sink.missing_field(position, field);
+        }
+        let either = |first, second| if first == Count::Unknown { second } else { first };
+        let counts = Counts {
+            input: InputCount::WithoutCache(self.input),
+            cache_read: self.cache_read,
+            cache_write: self.cache_write,
+            cache_write_1h: either(self.cache_write_1h, self.cttl.or_default().ephemeral1h),
+            output: self.output,
+            reasoning: either(self.reasoning, self.reasoning_tokens),
+        };
+        let tokens = sink.tokens(position, counts.zeros_are_defaults());
+        Usage { tokens, cost: self.cost(dialect, position, sink), ..Usage::default() }
+    }
+
+    fn buckets(&self) -> [(Count, &'static str); 4] {
+        [
+            (self.input, "usage.input"),
+            (self.output, "usage.output"),
+            (self.cache_read, "usage.cacheRead"),
+            (self.cache_write, "usage.cacheWrite"),
+        ]
+    }
+
+    /// For a model that is not in its price table, pi takes another model's price without saying so.
+    /// Its relatives store zero.
+    fn cost(&self, dialect: Dialect, position: u64, sink: &mut Sink) -> Option<Cost> {
+        let stored = self.cost.or_default();
+        let cost = sink.cost(position, stored.total)?;
+        if stored.total_from_provider.is_true() || stored.total_origin.is("provider-billed") {
+            return Some(cost);
+        }
+        cost.is_positive().then_some(Cost { rough: dialect == Dialect::Pi, ..cost })
+    }
+}

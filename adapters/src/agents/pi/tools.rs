@@ -1,0 +1,122 @@
+//! The tools that read and change files, and what their results say.
+
+use serde::Deserialize;
+
+use super::entry::{Block, Message};
+use crate::json::Raw;
+use crate::record::Verdict;
+use crate::{Edit, Reason, patch};
+
+/// Opens each file's section in Gajae Code's hash-anchored edits.
+const SECTION_MARK: char = '§';
+
+pub(super) const ERRORS: &[(&str, Verdict)] = &[
+    ("Tool execution was blocked", Verdict::Denied),
+    ("Validation failed for tool", Verdict::Failed(Reason::Malformed)),
+    ("Edit tool input is invalid", Verdict::Failed(Reason::Malformed)),
+    ("oldText must not be empty", Verdict::Failed(Reason::Malformed)),
+    ("target disjoint regions", Verdict::Failed(Reason::Malformed)),
+    ("Invalid patch", Verdict::Failed(Reason::Malformed)),
+    ("input must begin with", Verdict::Failed(Reason::Malformed)),
+    ("Could not find", Verdict::Failed(Reason::NoMatch)),
+    ("Failed to find", Verdict::Failed(Reason::NoMatch)),
+    ("not match the current file", Verdict::Failed(Reason::NoMatch)),
+    (" occurrences", Verdict::Failed(Reason::Ambiguous)),
+    ("ENOENT", Verdict::Failed(Reason::MissingFile)),
+    ("File not found", Verdict::Failed(Reason::MissingFile)),
+];
+
+/// How the last line of a read starts when the tool, and not the model, chose to stop there.
+pub(super) const TRUNCATION_NOTICES: &[&str] = &["[Showing ", "[Read output capped"];
+
+#[derive(Default, Deserialize)]
+#[serde(default, bound = "'de: 'a")]
+struct Arguments<'a> {
+    path: Raw<'a>,
+    file_path: Raw<'a>,
+    input: Raw<'a>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase", bound = "'de: 'a")]
+struct FileResult<'a> {
+    is_error: Raw<'a>,
+    error_text: Raw<'a>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase", bound = "'de: 'a")]
+struct Omission<'a> {
+    truncated: Raw<'a>,
+    /// Gajae Code may show an outline in place of the file.
+    elided_spans: Raw<'a>,
+}
+
+impl Arguments<'_> {
+    fn path(&self) -> Option<String> {
+        self.path.string().or_else(|| self.file_path.string())
+    }
+}
+
+/// The attempt that a call makes, if its tool changes files.
+pub(super) fn edit(call: &Block) -> Option<Edit> {
+    let tool = ["edit", "write", "apply_patch"].into_iter().find(|tool| call.name.is(tool))?;
+    let arguments: Arguments = call.arguments.object().unwrap_or_default();
+    let script = arguments.input.text().unwrap_or_default();
+    let mut paths = patch::paths(&script);
+    let sections = script.lines().filter_map(|line| line.strip_prefix(SECTION_MARK));
+    paths.extend(sections.map(|path| path.trim_start_matches(SECTION_MARK).trim().to_owned()));
+    if paths.is_empty() {
+        paths.extend(arguments.path());
+    }
+    paths.dedup();
+    Some(Edit::new(tool, paths))
+}
+
+pub(super) fn read_path(call: &Block) -> Option<String> {
+    call.name.is("read").then(|| call.arguments.object::<Arguments>()?.path())?
+}
+
+pub(super) fn verdict(result: &Message) -> Verdict {
+    let details = result.details.or_default();
+    let files: Vec<FileResult> = details.per_file_results.objects().collect();
+    if let Some(failed) = files.iter().find(|file| file.is_error.is_true()) {
+        return if files.iter().all(|file| file.is_error.is_true()) {
+            failure(&failed.error_text.text().unwrap_or_else(|| result.text()))
+        } else {
+            Verdict::PartlyApplied
+        };
+    }
+    if details.status.is("blocked") {
+        Verdict::Denied
+    } else if !result.is_error.is_true() && !details.status.is("error") {
+        if result.is_error.is_absent() { Verdict::Unknown } else { Verdict::Applied }
+    } else if details.diff.text().is_some() {
+        // Gajae Code reports an error when one hunk fails, and the diff of those that it wrote.
+        Verdict::PartlyApplied
+    } else {
+        failure(&details.error.text().unwrap_or_else(|| result.text()))
+    }
+}
+
+/// The verdict on a call that another tool made.
+pub(super) fn nested_verdict(call: &Block) -> Verdict {
+    match call.status.text().as_deref() {
+        Some("ok") => Verdict::Applied,
+        Some("error") => failure(&call.error.text().unwrap_or_default()),
+        _ => Verdict::Unknown,
+    }
+}
+
+/// Later lines quote the file, which could hold any phrase.
+fn failure(error: &str) -> Verdict {
+    Verdict::of_error(error.lines().next().unwrap_or_default(), ERRORS)
+}
+
+pub(super) fn is_truncated(read: &Message) -> bool {
+    let details = read.details.or_default();
+    let omits = |part: Omission| part.truncated.is_true() || part.elided_spans.number() > Some(0.0);
+    let last_line = read.content.json().rsplit("\\n").next().unwrap_or_default();
+    [details.truncation, details.summary].into_iter().filter_map(Raw::object).any(omits)
+        || TRUNCATION_NOTICES.iter().any(|notice| last_line.starts_with(notice))
+}

@@ -1,0 +1,110 @@
+//! The month's statistics: one row a request. They outlive a deleted transcript, and know less.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::{QWEN, allowlist, request};
+use crate::agents::gemini::Metering;
+use crate::input::{Input, Line, LineError, LogParser};
+use crate::json::{Raw, has_key};
+use crate::record::{Count, key};
+use crate::{
+    Adapter, Allowlist, Candidate, Claim, Context, Format, Home, Purpose, ReadError, Root, Sink, Source,
+    Storage,
+};
+
+/// Below a session's transcript, above a subagent's.
+const RANK: i32 = -1;
+
+pub(super) struct Statistics;
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase", bound = "'de: 'a")]
+struct Row<'a> {
+    schema_version: Raw<'a>,
+    id: Raw<'a>,
+    timestamp: Raw<'a>,
+    session_id: Raw<'a>,
+    model: Raw<'a>,
+    auth_type: Raw<'a>,
+    source: Raw<'a>,
+    input_tokens: Count,
+    output_tokens: Count,
+    cached_tokens: Count,
+    thoughts_tokens: Count,
+    total_tokens: Count,
+}
+
+impl Adapter for Statistics {
+    fn format(&self) -> &'static Format {
+        static FORMAT: Format =
+            Format { agent: &QWEN, view: "qwen-statistics", parser: 1, storage: Storage::Log, unit: "line" };
+        &FORMAT
+    }
+
+    fn roots(&self, home: &Home) -> Vec<Root> {
+        super::roots(home, "usage", 1)
+    }
+
+    fn recognise(&self, file: &Candidate) -> Option<Source> {
+        let name = file.name();
+        let is_likely = file.is_named() || (name.starts_with("token-usage-") && name.ends_with(".jsonl"));
+        let has_rows = |head: &str| {
+            let first = head.lines().next().unwrap_or_default();
+            ["schemaVersion", "sessionId", "authType", "source"].iter().all(|key| has_key(first, key))
+        };
+        (is_likely && file.opens_like(has_rows)).then(|| Source::of(file))
+    }
+
+    fn read(&self, input: &mut Input, sink: &mut Sink) -> Result<(), ReadError> {
+        input.read_log(sink, Rows::default)
+    }
+
+    fn allowlist(&self) -> &'static Allowlist {
+        &allowlist::STATISTICS
+    }
+}
+
+#[derive(Default, Serialize, Deserialize)]
+struct Rows {
+    /// The last row's, which the next is likely to share.
+    #[serde(skip)]
+    context: Arc<Context>,
+}
+
+impl LogParser for Rows {
+    fn line(&mut self, line: Line, sink: &mut Sink) -> Result<(), LineError> {
+        let row: Row = line.json()?;
+        if row.schema_version.number().ok_or(LineError::NotARecord)? != 1.0 {
+            return Err(ReadError::UnknownSchema("a row's `schemaVersion` is not 1".into()).into());
+        }
+        let (id, session) = row.id.text().zip(row.session_id.text()).ok_or(LineError::NotARecord)?;
+        let subagent = row.source.text().filter(|source| source != "main");
+        // No start time, so that the transcript's session is the one credited.
+        let context = Context {
+            model: row.model.string(),
+            purpose: subagent.map_or(Purpose::Main, |name| request::purpose_of_subagent(&name)),
+            ..Context::new(QWEN.id, session)
+        };
+        if *self.context != context {
+            self.context = Arc::new(context);
+        }
+        let metering = Metering {
+            input: row.input_tokens,
+            output: row.output_tokens,
+            cached: row.cached_tokens,
+            thoughts: row.thoughts_tokens,
+            total: row.total_tokens,
+            ..Metering::default()
+        };
+        metering.report_missing(["inputTokens", "outputTokens", "cachedTokens"], line.number, sink);
+        let usage = request::usage(metering, row.auth_type, line.number, sink);
+        let time = sink.time_or_file_date(row.timestamp.millis());
+        let claim = Claim::new(key!("qwen", "statistics", id), &self.context, time, line.number, usage);
+        sink.add_usage(Claim { rank: RANK, ..claim });
+        Ok(())
+    }
+
+    fn flush(&mut self, _: &mut Sink) {}
+}
