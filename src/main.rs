@@ -1,1 +1,17 @@
-fn main() {}
+//! A local ledger of what coding agents cost, and how often their edits apply.
+//!
+//! Data flows one way: `tokledger_adapters` → [`scan`] → [`ledger`] (with [`resolve`]) →
+//! [`report`] (with [`pricing`]) → [`render`]. `docs/architecture.md` has the tour.
+
+mod cli;
+mod config;
+mod ledger;
+mod pricing;
+mod render;
+mod report;
+mod resolve;
+mod scan;
+
+fn main() -> std::process::ExitCode {
+    cli::run()
+}

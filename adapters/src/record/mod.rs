@@ -49,7 +49,7 @@ impl<T> Claim<T> {
 }
 
 /// That a conversation was compacted. The request that did it, where stored, is a [`Usage`] too.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Compaction;
 
 /// The circumstances that many records share.
@@ -113,6 +113,8 @@ macro_rules! named_enum {
         pub enum $name { $($(#[$variant_meta])* #[serde(rename = $text)] $variant),+ }
 
         impl $name {
+            pub const ALL: &[Self] = &[$(Self::$variant),+];
+
             pub fn name(self) -> &'static str {
                 match self { $(Self::$variant => $text),+ }
             }

@@ -1,0 +1,70 @@
+//! Everything that goes to stderr.
+
+use std::io::{IsTerminal, Write, stderr};
+use std::time::{Duration, Instant};
+
+use indicatif::{ProgressBar, ProgressStyle};
+
+use crate::render::printable;
+use crate::report::counted;
+use crate::scan::Finding;
+
+const FINDINGS_SHOWN: usize = 10;
+
+/// A quick scan shows no bar, which would only flicker.
+const PROGRESS_DELAY: Duration = Duration::from_millis(200);
+
+pub fn note(text: &str) {
+    for line in text.lines() {
+        // There is nowhere left to report a failure to write here.
+        let _ = writeln!(stderr(), "{}", printable(line));
+    }
+}
+
+pub fn warning(text: &str) {
+    note(&format!("warning: {}", printable(text)));
+}
+
+pub fn error(error: &anyhow::Error) {
+    note(&format!("error: {error:#}"));
+    if let Some(hint) = crate::ledger::hint(error) {
+        note(&format!("hint: {hint}"));
+    }
+}
+
+pub fn findings<'a>(mut findings: impl Iterator<Item = &'a Finding>) {
+    findings.by_ref().take(FINDINGS_SHOWN).for_each(|finding| warning(&finding.to_string()));
+    let more = findings.count() as u64;
+    if more > 0 {
+        warning(&format!("{}; `tokledger scan --json` lists them all", counted(more, "more diagnostic")));
+    }
+}
+
+pub struct Progress {
+    started: Instant,
+    bar: Option<ProgressBar>,
+}
+
+impl Progress {
+    pub fn new() -> Self {
+        Self { started: Instant::now(), bar: None }
+    }
+
+    pub fn show(&mut self, done_bytes: u64, total_bytes: u64) {
+        if self.bar.is_none() && self.started.elapsed() > PROGRESS_DELAY && stderr().is_terminal() {
+            let style = ProgressStyle::with_template("Reading {wide_bar} {bytes} of {total_bytes}");
+            self.bar = style.ok().map(|style| ProgressBar::new(total_bytes).with_style(style));
+        }
+        if let Some(bar) = &self.bar {
+            bar.set_position(done_bytes);
+        }
+    }
+}
+
+impl Drop for Progress {
+    fn drop(&mut self) {
+        if let Some(bar) = &self.bar {
+            bar.finish_and_clear();
+        }
+    }
+}

@@ -1,0 +1,94 @@
+//! The command line: one file a command.
+
+mod app;
+mod edits;
+mod empty;
+mod messages;
+mod options;
+mod sample;
+mod scan;
+mod sources;
+mod spend;
+
+use std::io::{self, ErrorKind};
+use std::process::ExitCode;
+
+use anyhow::Result;
+use app::App;
+use clap::{Parser, Subcommand};
+
+use crate::report::Period;
+use crate::report::spend::Unit;
+
+/// A local ledger of what coding agents cost, and how often their edits apply
+#[derive(Parser)]
+#[command(version, max_term_width = 100)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    global: options::Global,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Spend by month
+    #[command(
+        after_help = "Examples:\n  tokledger monthly --by agent,model\n  tokledger monthly --since 2026-10 --format csv"
+    )]
+    Monthly(spend::Args),
+    /// Spend by ISO week
+    #[command(after_help = "Example:\n  tokledger weekly --last 8w --by project")]
+    Weekly(spend::Args),
+    /// Spend by day
+    #[command(after_help = "Example:\n  tokledger daily --last 7d --timezone Europe/Berlin")]
+    Daily(spend::Args),
+    /// Spend by session, subagents included
+    #[command(after_help = "Example:\n  tokledger session --since 2026-10 --sort cost --top 10")]
+    Session(spend::Args),
+    Edits(edits::Args),
+    Sources(sources::Args),
+    Scan(scan::Args),
+}
+
+/// Whether the check that a command was asked for has passed. Most ask for none.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum Status {
+    Done,
+    CheckFailed,
+}
+
+pub fn run() -> ExitCode {
+    match dispatch(Cli::parse()) {
+        Ok(Status::Done) => ExitCode::SUCCESS,
+        Ok(Status::CheckFailed) => ExitCode::from(1),
+        Err(error) => {
+            messages::error(&error);
+            ExitCode::from(2)
+        }
+    }
+}
+
+fn dispatch(cli: Cli) -> Result<Status> {
+    let app = &App::new(cli.global)?;
+    match cli.command {
+        Command::Monthly(args) => spend::run(app, &args, Unit::Period(Period::Month)),
+        Command::Weekly(args) => spend::run(app, &args, Unit::Period(Period::Week)),
+        Command::Daily(args) => spend::run(app, &args, Unit::Period(Period::Day)),
+        Command::Session(args) => spend::run(app, &args, Unit::Session),
+        Command::Edits(args) => edits::run(app, &args),
+        Command::Sources(args) => sources::run(app, &args),
+        Command::Scan(args) => scan::run(app, args),
+    }
+}
+
+/// Writes a result. A reader that stops early, as `head` does, is no error and changes no exit code.
+fn to_stdout(write: impl FnOnce(&mut io::BufWriter<io::StdoutLock>) -> io::Result<()>) -> Result<()> {
+    let mut out = io::BufWriter::new(io::stdout().lock());
+    match write(&mut out).and_then(|()| io::Write::flush(&mut out)) {
+        Err(error) if error.kind() != ErrorKind::BrokenPipe => {
+            Err(anyhow::Error::new(error).context("cannot write the result"))
+        }
+        _ => Ok(()),
+    }
+}

@@ -1,0 +1,119 @@
+//! The kinds of value in the config that can be wrong.
+
+use std::path::{Path, PathBuf};
+use std::str::FromStr;
+
+use chrono::{DateTime, NaiveDate, NaiveTime};
+use chrono_tz::{TZ_VARIANTS, Tz};
+use globset::{Glob, GlobBuilder, GlobSet};
+use serde::Deserialize;
+
+#[derive(Debug, Clone, Copy, Deserialize)]
+#[serde(try_from = "String")]
+pub struct Zone(pub Tz);
+
+impl Zone {
+    pub fn of_system() -> Self {
+        let from_variable =
+            std::env::var("TZ").ok().and_then(|name| name.trim_start_matches(':').parse().ok());
+        Self(from_variable.or_else(|| iana_time_zone::get_timezone().ok()?.parse().ok()).unwrap_or(Tz::UTC))
+    }
+}
+
+impl FromStr for Zone {
+    type Err = String;
+
+    fn from_str(name: &str) -> Result<Self, String> {
+        let wanted = name.trim().to_lowercase();
+        let known = TZ_VARIANTS.into_iter().find(|zone| zone.name().eq_ignore_ascii_case(&wanted));
+        known.map(Self).ok_or_else(|| {
+            let near = |zone: &&Tz| {
+                let name = zone.name().to_lowercase();
+                name.ends_with(&format!("/{wanted}")) || strsim::levenshtein(&name, &wanted) <= 2
+            };
+            let example = TZ_VARIANTS.iter().find(near).map_or("Europe/Berlin", |zone| zone.name());
+            format!("`{name}` is not a time zone; use an IANA name, such as {example}")
+        })
+    }
+}
+
+impl TryFrom<String> for Zone {
+    type Error = String;
+
+    fn try_from(name: String) -> Result<Self, String> {
+        name.parse()
+    }
+}
+
+/// A number of dollars.
+#[derive(Debug, Clone, Copy, PartialEq, Deserialize)]
+#[serde(try_from = "f64")]
+pub struct Amount(pub f64);
+
+impl TryFrom<f64> for Amount {
+    type Error = &'static str;
+
+    fn try_from(dollars: f64) -> Result<Self, Self::Error> {
+        (0.0..=1e9)
+            .contains(&dollars)
+            .then_some(Self(dollars))
+            .ok_or("expected dollars, from 0 to 1000000000")
+    }
+}
+
+/// Epoch milliseconds, written as a date (its midnight in UTC) or as a time with an offset.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+#[serde(try_from = "toml::Value")]
+pub struct Instant(pub i64);
+
+impl FromStr for Instant {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let midnight = text.parse::<NaiveDate>().map(|date| date.and_time(NaiveTime::MIN).and_utc());
+        let time = midnight.or_else(|_| DateTime::parse_from_rfc3339(text).map(|time| time.to_utc()));
+        time.map(|time| Self(time.timestamp_millis()))
+            .or(Err("expected a date such as 2026-10-06, or 2026-10-06T09:00:00Z"))
+    }
+}
+
+impl TryFrom<toml::Value> for Instant {
+    type Error = &'static str;
+
+    fn try_from(value: toml::Value) -> Result<Self, Self::Error> {
+        match value {
+            toml::Value::Datetime(time) => time.to_string().parse(),
+            other => other.as_str().unwrap_or_default().parse(),
+        }
+    }
+}
+
+/// A glob over paths, with either kind of slash. One that is not absolute matches at any depth.
+#[derive(Debug, Clone, Deserialize)]
+#[serde(try_from = "String")]
+pub struct Pattern([Glob; 2]);
+
+impl TryFrom<String> for Pattern {
+    type Error = globset::Error;
+
+    fn try_from(text: String) -> Result<Self, Self::Error> {
+        let expanded = expand_home(Path::new(&text)).to_string_lossy().replace('\\', "/");
+        let is_anchored =
+            expanded.starts_with('/') || expanded.starts_with("**") || expanded.get(1..2) == Some(":");
+        let folder = format!("{}{}", if is_anchored { "" } else { "**/" }, expanded.trim_end_matches('/'));
+        let glob = |text: &str| {
+            GlobBuilder::new(text).literal_separator(true).case_insensitive(cfg!(windows)).build()
+        };
+        Ok(Self([glob(&folder)?, glob(&format!("{folder}/**"))?]))
+    }
+}
+
+/// Matches what any of the patterns names, and everything below it.
+pub fn pattern_set(patterns: &[Pattern]) -> Result<GlobSet, globset::Error> {
+    GlobSet::new(patterns.iter().flat_map(|pattern| &pattern.0))
+}
+
+pub fn expand_home(path: &Path) -> PathBuf {
+    let below_home = path.strip_prefix("~").ok().zip(std::env::home_dir());
+    below_home.map_or_else(|| path.to_owned(), |(rest, home)| home.join(rest))
+}

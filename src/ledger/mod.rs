@@ -1,0 +1,33 @@
+//! The SQLite file that holds every claim. No SQL exists outside this module.
+//!
+//! A [`Writer`] adds claims and, before it commits, resolves again whatever they bear on. So a
+//! [`Snapshot`] only ever reads rows that are marked as counted.
+
+mod contexts;
+mod facts;
+mod open;
+mod rows;
+mod settle;
+mod snapshot;
+mod sources;
+mod writer;
+
+pub use contexts::Setting;
+pub use facts::Stored;
+pub use open::hint;
+use rusqlite::Connection;
+pub use snapshot::Snapshot;
+pub use sources::{SourceEntry, SourceUpdate, Stamps};
+pub use writer::{Changes, Writer};
+
+pub struct Ledger {
+    database: Connection,
+    /// The file is read-only, so this is a private copy of it, and changes are not kept.
+    is_copy: bool,
+}
+
+impl Ledger {
+    pub fn is_read_only(&self) -> bool {
+        self.is_copy
+    }
+}

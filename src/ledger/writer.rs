@@ -1,0 +1,192 @@
+//! Adds claims, in one transaction.
+
+use std::collections::BTreeMap;
+use std::ops::AddAssign;
+
+use rusqlite::{CachedStatement, Connection, Params, Result, Transaction, TransactionBehavior, params};
+use rustc_hash::FxHashSet;
+use tokledger_adapters::{Compaction, Edit, Key, Usage};
+
+use super::contexts::Contexts;
+use super::facts::Link;
+use super::rows::{self, CONTEXT_COLUMN, Role, StoredRow};
+use super::{Ledger, Stored};
+use crate::resolve::{self, Record};
+
+/// What a transaction did to the records that count.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Changes {
+    pub usage: Tally,
+    pub edits: Tally,
+}
+
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Tally {
+    /// Negative where two records turned out to be one.
+    pub added: i64,
+    pub revised: i64,
+    pub conflicts: i64,
+}
+
+impl AddAssign for Changes {
+    fn add_assign(&mut self, other: Self) {
+        for (own, other) in [(&mut self.usage, other.usage), (&mut self.edits, other.edits)] {
+            own.added += other.added;
+            own.revised += other.revised;
+            own.conflicts += other.conflicts;
+        }
+    }
+}
+
+/// Dropping it without [`Writer::commit`] leaves the ledger as it was.
+pub struct Writer<'a> {
+    pub(super) transaction: Transaction<'a>,
+    pub usage: Table<'a, Usage>,
+    pub edits: Table<'a, Edit>,
+    pub compactions: Table<'a, Compaction>,
+}
+
+impl Ledger {
+    pub fn write(&self) -> Result<Writer<'_>> {
+        let transaction = Transaction::new_unchecked(&self.database, TransactionBehavior::Immediate)?;
+        let database = &self.database;
+        Ok(Writer {
+            transaction,
+            usage: Table::new(database)?,
+            edits: Table::new(database)?,
+            compactions: Table::new(database)?,
+        })
+    }
+}
+
+impl Writer<'_> {
+    pub fn commit(mut self) -> Result<Changes> {
+        let changes = Changes { usage: self.usage.settle()?, edits: self.edits.settle()? };
+        self.compactions.settle()?;
+        for context in &self.usage.changed_contexts {
+            self.transaction.prepare_cached("DELETE FROM summaries WHERE context = ?")?.execute([context])?;
+        }
+        self.transaction.commit()?;
+        Ok(changes)
+    }
+}
+
+/// One kind of record, while it is being written.
+pub struct Table<'a, T> {
+    pub(super) database: &'a Connection,
+    insert: CachedStatement<'a>,
+    by_key: CachedStatement<'a>,
+    contexts: Contexts,
+    /// Rows up to this one were there before the transaction.
+    pub(super) last_old_row: i64,
+    /// Keys whose claims have changed and must be resolved again.
+    pub(super) unsettled: Vec<Key>,
+    pub(super) changed_contexts: FxHashSet<i64>,
+    pub(super) tally: Tally,
+    kind: std::marker::PhantomData<T>,
+}
+
+impl<'a, T: Stored> Table<'a, T> {
+    fn new(database: &'a Connection) -> Result<Self> {
+        let last_row = format!("SELECT coalesce(max(id), 0) FROM {}", T::TABLE);
+        Ok(Self {
+            database,
+            insert: database.prepare_cached(&rows::insert_sql::<T>())?,
+            by_key: database.prepare_cached(&format!("SELECT * FROM {} WHERE key = ?", T::TABLE))?,
+            contexts: Contexts::default(),
+            last_old_row: database.query_row(&last_row, [], |row| row.get(0))?,
+            unsettled: Vec::new(),
+            changed_contexts: FxHashSet::default(),
+            tally: Tally::default(),
+            kind: std::marker::PhantomData,
+        })
+    }
+
+    /// `reread` is the source that `claims` are a whole new reading of, if they are.
+    pub fn add(&mut self, mut claims: Vec<Record<T>>, reread: Option<i64>) -> Result<()> {
+        claims.sort_by_key(|record| record.claim.key);
+        for incoming in claims.chunk_by(|left, right| left.claim.key == right.claim.key) {
+            let key = incoming[0].claim.key;
+            let stored = self.rows_of(key)?;
+            let stored_claims = stored.iter().filter(|row| !row.role.derived).map(|row| row.record.clone());
+            match &resolve::absorb(stored_claims.collect(), incoming.to_vec(), reread)[..] {
+                // The common case: one claim that nothing bears on counts as it stands.
+                [only] if stored.is_empty() && !only.claim.void && self.stands_alone(&only.claim.fact)? => {
+                    self.insert(only, Role { derived: false, counted: true })?;
+                    self.tally.added += 1;
+                }
+                kept => self.replace_claims(key, &stored, kept)?,
+            }
+        }
+        Ok(())
+    }
+
+    fn replace_claims(&mut self, key: Key, stored: &[StoredRow<T>], kept: &[Record<T>]) -> Result<()> {
+        let claims = stored.iter().filter(|row| !row.role.derived);
+        let mut outdated: BTreeMap<_, _> = claims.map(|row| (row.record.statement(), row)).collect();
+        let mut changed = false;
+        for record in kept {
+            let Some(row) = outdated.remove(&record.statement()) else {
+                self.insert(record, Role { derived: false, counted: false })?;
+                changed = true;
+                continue;
+            };
+            let place = |record: &Record<T>| (record.claim.revision, record.source, record.claim.position);
+            if place(&row.record) != place(record) {
+                let (revision, source, position) = place(record);
+                self.update(
+                    "revision = ?, source = ?, position = ?",
+                    params![revision, source, position.cast_signed(), row.id],
+                )?;
+                changed |= stored.len() > 1;
+            }
+        }
+        // They stay until they are settled, to lead to the claims that they used to bear on.
+        for row in outdated.into_values() {
+            self.update("derived = TRUE", [row.id])?;
+            changed = true;
+        }
+        self.unsettled.extend(changed.then_some(key));
+        Ok(())
+    }
+
+    fn stands_alone(&self, fact: &T) -> Result<bool> {
+        for link in fact.links() {
+            let is_linked = match link {
+                Link::Twin(twin) => self.exists("SELECT 1 FROM usage WHERE twin = ?", twin)?,
+                Link::Scope(scope) => self.is_covered(scope)?,
+                Link::Covers(_) => true,
+            };
+            if is_linked {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
+    pub(super) fn is_covered(&self, scope: i64) -> Result<bool> {
+        self.exists("SELECT 1 FROM usage WHERE covers = ?", scope)
+    }
+
+    fn exists(&self, sql: &str, value: i64) -> Result<bool> {
+        self.database.prepare_cached(sql)?.exists([value])
+    }
+
+    pub(super) fn rows_of(&mut self, key: Key) -> Result<Vec<StoredRow<T>>> {
+        let (database, contexts) = (self.database, &mut self.contexts);
+        let read = |row: &rusqlite::Row| rows::read(row, contexts.get(database, row.get(CONTEXT_COLUMN)?)?);
+        self.by_key.query_map([key.0], read)?.collect()
+    }
+
+    pub(super) fn insert(&mut self, record: &Record<T>, role: Role) -> Result<()> {
+        let context = self.contexts.id(self.database, &record.claim.context, &record.provenance)?;
+        self.changed_contexts.extend(role.counted.then_some(context));
+        rows::insert(&mut self.insert, record, context, role)
+    }
+
+    /// The last of `values` is the row's id.
+    pub(super) fn update(&self, assignments: &str, values: impl Params) -> Result<()> {
+        let sql = format!("UPDATE {} SET {assignments} WHERE id = ?", T::TABLE);
+        self.database.prepare_cached(&sql)?.execute(values).map(drop)
+    }
+}

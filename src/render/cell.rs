@@ -1,0 +1,121 @@
+//! One value in a table, and how it reads.
+
+const NANO_PER_CENT: u64 = 10_000_000;
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Cell {
+    Text(Option<String>),
+    /// `is_partial` says that some of what it sums is unknown.
+    Count {
+        value: Option<u64>,
+        is_partial: bool,
+    },
+    Money {
+        nano_usd: Option<u64>,
+        is_estimate: bool,
+        is_partial: bool,
+    },
+    /// From 0 to 1.
+    Percent(Option<f64>),
+}
+
+impl Cell {
+    pub fn text(text: &str) -> Self {
+        Self::Text(Some(text.to_owned()))
+    }
+
+    pub fn count(value: u64) -> Self {
+        Self::Count { value: Some(value), is_partial: false }
+    }
+
+    /// The label cells of a totals row.
+    pub fn total_labels(columns: usize) -> impl Iterator<Item = Self> {
+        (0..columns).map(|index| Self::text(if index == 0 { "Total" } else { "" }))
+    }
+
+    /// Another amount of money, as certain as this one.
+    pub fn with_amount(self, nano_usd: Option<u64>) -> Self {
+        match self {
+            Self::Money { is_estimate, is_partial, .. } => Self::Money { nano_usd, is_estimate, is_partial },
+            other => other,
+        }
+    }
+
+    pub(super) fn is_incomplete(&self) -> bool {
+        match *self {
+            Self::Text(_) | Self::Percent(_) => false,
+            Self::Count { value, is_partial } => value.is_none() || is_partial,
+            Self::Money { nano_usd, is_partial, .. } => nano_usd.is_some() && is_partial,
+        }
+    }
+
+    pub(super) fn is_unknown(&self) -> bool {
+        matches!(
+            self,
+            Self::Text(None)
+                | Self::Percent(None)
+                | Self::Count { value: None, .. }
+                | Self::Money { nano_usd: None, .. }
+        )
+    }
+
+    /// As plain text, with a count to three digits if `is_short`.
+    pub fn show(&self, is_short: bool) -> String {
+        let plus = |is_partial| if is_partial { "+" } else { "" };
+        match *self {
+            Self::Text(Some(ref text)) => text.clone(),
+            Self::Count { value: Some(value), is_partial } => {
+                (if is_short { abbreviated(value) } else { grouped(value) }) + plus(is_partial)
+            }
+            Self::Money { nano_usd: Some(nano_usd), is_estimate, is_partial } => {
+                format!("{}{}{}", if is_estimate { "~" } else { "" }, dollars(nano_usd), plus(is_partial))
+            }
+            Self::Money { nano_usd: None, .. } => "$ unknown".to_owned(),
+            Self::Percent(Some(share)) => format!("{:.1}%", share * 100.0),
+            Self::Text(None) | Self::Count { value: None, .. } | Self::Percent(None) => "?".to_owned(),
+        }
+    }
+}
+
+pub fn grouped(count: u64) -> String {
+    if count < 1000 { count.to_string() } else { format!("{},{:03}", grouped(count / 1000), count % 1000) }
+}
+
+fn abbreviated(count: u64) -> String {
+    let units = [(1e12, "T"), (1e9, "B"), (1e6, "M"), (1e3, "k")];
+    let Some((size, unit)) =
+        units.into_iter().find(|(size, _)| count >= 10_000 && count as f64 >= size * 0.9995)
+    else {
+        return grouped(count);
+    };
+    let scaled = count as f64 / size;
+    let places = usize::from(scaled < 99.95) + usize::from(scaled < 9.995);
+    format!("{scaled:.places$}{unit}")
+}
+
+/// To the cent, but never so that something spent reads as nothing.
+fn dollars(nano_usd: u64) -> String {
+    let cents = nano_usd.saturating_add(NANO_PER_CENT / 2) / NANO_PER_CENT;
+    match nano_usd {
+        1..50_000 => "<$0.0001".to_owned(),
+        50_000..9_950_000 => format!("${:.4}", nano_usd as f64 / 1e9),
+        _ => format!("${}.{:02}", grouped(cents / 100), cents % 100),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_nothing_reads_as_no_dollars() {
+        let shown = [0, 1, 4_200_000, 9_999_999, 1_234_565_000_000].map(dollars);
+        assert_eq!(shown, ["$0.00", "<$0.0001", "$0.0042", "$0.01", "$1,234.57"]);
+    }
+
+    #[test]
+    fn short_counts_keep_three_digits() {
+        let shown = [9_999, 10_000, 999_499, 999_500, 1_234_567, 99_960_000_000].map(abbreviated);
+        assert_eq!(shown, ["9,999", "10.0k", "999k", "1.00M", "1.23M", "100B"]);
+    }
+}

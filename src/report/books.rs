@@ -1,0 +1,157 @@
+//! The query layer: the ledger at one moment, with prices and project names.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use anyhow::Result;
+use chrono::NaiveDate;
+use rustc_hash::FxHashMap;
+use tokledger_adapters::{Context, Usage};
+
+use super::calendar::{local_time, millis_of};
+use super::{Filter, Totals};
+use crate::config::{Config, pattern_set};
+use crate::ledger::{Ledger, Setting, Snapshot, Stored};
+use crate::pricing::{CostSource, Pricer};
+use crate::resolve::Record;
+
+/// Every time zone's day starts on a quarter of an hour, so sums at this step serve them all.
+const SLICE_MILLIS: i64 = 15 * 60 * 1000;
+
+const ALL_TIME: Range<i64> = i64::MIN..i64::MAX;
+
+/// Subagents nest a few levels at most. The limit ends a cycle in damaged data.
+const MAX_NESTING: usize = 16;
+
+pub struct Books<'a> {
+    snapshot: Snapshot<'a>,
+    pub pricer: Pricer,
+    groups: Vec<Group>,
+}
+
+/// The records that share a context.
+pub struct Group {
+    pub setting: Setting,
+    /// Its name under `[projects]`, or else its folder.
+    pub project: Option<String>,
+    /// The session that the user started: its own, or the one above it if it is a subagent.
+    pub root_session: String,
+}
+
+impl<'a> Books<'a> {
+    pub fn open(ledger: &'a Ledger, config: &Config, cost: Option<CostSource>) -> Result<Self> {
+        let snapshot = ledger.snapshot()?;
+        let groups = groups(snapshot.settings()?, config)?;
+        Ok(Self { snapshot, pricer: Pricer::new(config, cost), groups })
+    }
+
+    pub fn select(&self, filter: Filter) -> Result<Selection<'_>> {
+        let filter = filter.with_whole_sessions(&self.groups)?;
+        Ok(Selection {
+            books: self,
+            groups: self.groups.iter().filter(|group| filter.admits(group)).collect(),
+            millis: millis_of(filter.zone, filter.since, filter.until),
+            filter,
+        })
+    }
+
+    /// The file that a record was read from.
+    pub fn source_path<T>(&self, record: &Record<T>) -> Result<Option<String>> {
+        Ok(self.snapshot.source_path(record.source)?)
+    }
+
+    fn summarise(&self, setting: &Setting) -> rusqlite::Result<Vec<u8>> {
+        let mut slices: BTreeMap<i64, Totals> = BTreeMap::new();
+        for record in self.snapshot.records::<Usage>(setting, &ALL_TIME)? {
+            let start = record.claim.time.millis - record.claim.time.millis.rem_euclid(SLICE_MILLIS);
+            *slices.entry(start).or_default() += Totals::of(&record, self.pricer.price(&record.claim));
+        }
+        Ok(postcard::to_stdvec(&slices).unwrap_or_default())
+    }
+}
+
+fn groups(settings: Vec<Setting>, config: &Config) -> Result<Vec<Group>> {
+    let named = config.projects.iter().map(|(name, patterns)| Ok((name, pattern_set(patterns)?)));
+    let named = named.collect::<Result<Vec<_>>>()?;
+    let project_name = |folder: &String| {
+        let found = named.iter().find(|(_, patterns)| patterns.is_match(folder.replace('\\', "/")));
+        found.map_or(folder, |(name, _)| name).clone()
+    };
+    let contexts = || settings.iter().map(|setting| &*setting.context);
+    fn identity(context: &Context) -> (&str, &str) {
+        (&context.agent, &context.session)
+    }
+    let mut parents: FxHashMap<(&str, &str), &str> = FxHashMap::default();
+    for context in contexts() {
+        if let Some(parent) = context.parent_session.as_deref() {
+            parents.entry(identity(context)).and_modify(|known| *known = parent.min(known)).or_insert(parent);
+        }
+    }
+    let group = |setting: &Setting| {
+        let (agent, session) = identity(&setting.context);
+        let lineage =
+            std::iter::successors(Some(session), |session| parents.get(&(agent, *session)).copied());
+        Group {
+            setting: setting.clone(),
+            project: setting.context.project.as_ref().map(project_name),
+            root_session: lineage.take(MAX_NESTING).last().unwrap_or(session).to_owned(),
+        }
+    };
+    Ok(settings.iter().map(group).collect())
+}
+
+/// The part of the books that a filter admits.
+pub struct Selection<'a> {
+    pub books: &'a Books<'a>,
+    pub filter: Filter,
+    pub groups: Vec<&'a Group>,
+    millis: Range<i64>,
+}
+
+impl<'a> Selection<'a> {
+    /// Visits the priced usage in sums of a quarter of an hour, with the start of each. These are
+    /// cached, so this is the fast way to any total.
+    pub fn slices(&self, mut visit: impl FnMut(&'a Group, i64, &Totals)) -> Result<()> {
+        let books = self.books;
+        let settings: Vec<&Setting> = self.groups.iter().map(|group| &group.setting).collect();
+        let summaries = match books.pricer.stamp() {
+            Some(prices) => {
+                let stamp = format!("{} {prices}", Totals::LAYOUT_VERSION);
+                books.snapshot.summaries(&settings, &stamp, |setting| books.summarise(setting))?
+            }
+            None => settings.iter().map(|setting| books.summarise(setting)).collect::<Result<_, _>>()?,
+        };
+        for (group, summary) in self.groups.iter().zip(summaries) {
+            let slices: Vec<(i64, Totals)> = match postcard::from_bytes(&summary) {
+                Ok(slices) => slices,
+                Err(_) => postcard::from_bytes(&books.summarise(&group.setting)?)?,
+            };
+            for (start, totals) in slices.iter().filter(|(start, _)| self.millis.contains(start)) {
+                visit(group, *start, totals);
+            }
+        }
+        Ok(())
+    }
+
+    /// One group's usage, edits or compactions, in no particular order.
+    pub fn records_of<T: Stored>(&self, group: &Group) -> Result<Vec<Record<T>>> {
+        Ok(self.books.snapshot.records(&group.setting, &self.millis)?)
+    }
+
+    /// Visits every record of one kind, group by group.
+    pub fn records<T: Stored>(&self, mut visit: impl FnMut(&'a Group, Record<T>)) -> Result<()> {
+        for group in &self.groups {
+            self.records_of(group)?.into_iter().for_each(|record| visit(group, record));
+        }
+        Ok(())
+    }
+
+    pub fn date(&self, millis: i64) -> NaiveDate {
+        local_time(self.filter.zone, millis).date_naive()
+    }
+
+    /// A sentence for each filter value that nothing in the ledger has.
+    pub fn misses(&self) -> Vec<String> {
+        self.filter.misses(&self.books.groups)
+    }
+}

@@ -1,0 +1,129 @@
+//! Days, weeks and months. The ledger holds instants; a time zone applies only here.
+
+use std::ops::Range;
+use std::str::FromStr;
+
+use chrono::{DateTime, Datelike, Days, Months, NaiveDate, NaiveTime, TimeDelta, TimeZone, Weekday};
+use chrono_tz::Tz;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Period {
+    Day,
+    Week,
+    Month,
+}
+
+impl Period {
+    pub fn label(self, date: NaiveDate) -> String {
+        match self {
+            Self::Day => date.to_string(),
+            Self::Week => format!("{}-W{:02}", date.iso_week().year(), date.iso_week().week()),
+            Self::Month => format!("{}-{:02}", date.year(), date.month()),
+        }
+    }
+
+    /// The first and last day of the period that holds `date`.
+    pub fn around(self, date: NaiveDate) -> (NaiveDate, NaiveDate) {
+        let week = date.week(Weekday::Mon);
+        let (first, last) = match self {
+            Self::Day => (None, None),
+            Self::Week => (week.checked_first_day(), week.checked_last_day()),
+            Self::Month => (date.with_day(1), date.with_day(date.num_days_in_month().into())),
+        };
+        (first.unwrap_or(date), last.unwrap_or(date))
+    }
+}
+
+pub fn local_time(zone: Tz, millis: i64) -> DateTime<Tz> {
+    DateTime::from_timestamp_millis(millis).unwrap_or_default().with_timezone(&zone)
+}
+
+/// RFC 3339, in UTC.
+pub fn timestamp(millis: i64) -> String {
+    local_time(Tz::UTC, millis).to_rfc3339_opts(chrono::SecondsFormat::Millis, true)
+}
+
+/// The instants from the start of `since` to the end of `until`.
+pub fn millis_of(zone: Tz, since: Option<NaiveDate>, until: Option<NaiveDate>) -> Range<i64> {
+    // Where summer time begins at midnight, the day begins later.
+    let start = |date: NaiveDate| {
+        let mut quarters = (0..=96).filter_map(|index| {
+            date.and_time(NaiveTime::MIN).checked_add_signed(TimeDelta::minutes(15 * index))
+        });
+        quarters
+            .find_map(|time| zone.from_local_datetime(&time).earliest())
+            .map(|time| time.timestamp_millis())
+    };
+    since.and_then(start).unwrap_or(i64::MIN)
+        ..until.and_then(|date| start(date.succ_opt()?)).unwrap_or(i64::MAX)
+}
+
+/// A day, week or month, as the user names it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Span {
+    Today,
+    Yesterday,
+    Of(Period, NaiveDate),
+}
+
+impl Span {
+    pub fn days(self, today: NaiveDate) -> (NaiveDate, NaiveDate) {
+        match self {
+            Self::Today => Period::Day.around(today),
+            Self::Yesterday => Period::Day.around(today.pred_opt().unwrap_or(today)),
+            Self::Of(period, date) => period.around(date),
+        }
+    }
+}
+
+impl FromStr for Span {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let text = text.trim().to_uppercase();
+        let parse = |period, suffix: &str, format: &str| {
+            let date = NaiveDate::parse_from_str(&format!("{text}{suffix}"), format).ok()?;
+            (1970..=9999).contains(&date.year()).then_some(Self::Of(period, date))
+        };
+        match text.as_str() {
+            "TODAY" => Ok(Self::Today),
+            "YESTERDAY" => Ok(Self::Yesterday),
+            _ => parse(Period::Day, "", "%Y-%m-%d")
+                .or_else(|| parse(Period::Day, "", "%Y%m%d").filter(|_| text.len() == 8))
+                .or_else(|| parse(Period::Month, "-01", "%Y-%m-%d"))
+                .or_else(|| parse(Period::Week, "-1", "%G-W%V-%u"))
+                .ok_or("expected a date such as 2026-10-06, 20261006, 2026-10, 2026-W41, today or yesterday"),
+        }
+    }
+}
+
+/// A number of days, weeks or months that ends today.
+#[derive(Debug, Clone, Copy)]
+pub struct Stretch(u16, Period);
+
+impl Stretch {
+    pub fn first_day(self, today: NaiveDate) -> Option<NaiveDate> {
+        let before = match self.1 {
+            Period::Day => today.checked_sub_days(Days::new(self.0.into())),
+            Period::Week => today.checked_sub_days(Days::new(7 * u64::from(self.0))),
+            Period::Month => today.checked_sub_months(Months::new(self.0.into())),
+        };
+        before?.succ_opt()
+    }
+}
+
+impl FromStr for Stretch {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let parse = |(unit, period)| {
+            let count = text.trim().to_lowercase().strip_suffix(unit)?.parse().ok()?;
+            (count > 0).then_some(Self(count, period))
+        };
+        let units = [('d', Period::Day), ('w', Period::Week), ('m', Period::Month)];
+        units
+            .into_iter()
+            .find_map(parse)
+            .ok_or("expected a number of days, weeks or months, such as 7d, 4w or 3m")
+    }
+}

@@ -1,0 +1,141 @@
+use tokledger_adapters::{Cost, Cover, Key, Precision, Tokens, Twin};
+
+use super::*;
+
+fn usage(key: &str, session: &str, millis: i64, input: u64) -> Record<Usage> {
+    let tokens = Tokens { input: Some(input), output: Some(input / 10), ..Tokens::default() };
+    let context = Arc::new(Context::new("agent", session));
+    Record {
+        claim: Claim::new(Key::of(&[&key]), &context, Time::exact(millis), 1, Usage::request(tokens)),
+        provenance: Arc::new(Provenance { view: "store".into(), parser: 1, machine: "here".into() }),
+        source: 1,
+        conflict: false,
+    }
+}
+
+fn with(mut record: Record<Usage>, change: impl FnOnce(&mut Record<Usage>)) -> Record<Usage> {
+    change(&mut record);
+    record
+}
+
+fn within(scope: i64, record: Record<Usage>) -> Record<Usage> {
+    with(record, |record| record.claim.fact.scope = Some(scope))
+}
+
+fn total(scope: i64, millis: i64, input: u64) -> Record<Usage> {
+    with(usage(&format!("total {scope} {input}"), "s", millis, input), |record| {
+        record.claim.fact =
+            Usage::total(record.claim.fact.tokens, Cover { until: Some(millis), ..Cover::all_of(scope) });
+    })
+}
+
+fn twin(view: &str, millis: i64, witness: Option<i64>) -> Record<Usage> {
+    with(usage(&format!("{view} {millis}"), view, millis, 100), |record| {
+        Arc::make_mut(&mut record.provenance).view = view.into();
+        record.claim.fact.twin = Some(Twin { fingerprint: 7, within_millis: 50, witness });
+    })
+}
+
+/// The time and input of each record that counts, which must not depend on the claims' order.
+fn counted(claims: &[Record<Usage>]) -> Vec<(i64, u64)> {
+    let resolve = |claims: Vec<_>| {
+        let records = Usage::resolve(claims).into_iter();
+        let mut found: Vec<_> = records
+            .map(|record| (record.claim.time.millis, record.claim.fact.tokens.input.unwrap()))
+            .collect();
+        found.sort_unstable();
+        found
+    };
+    let forwards = resolve(claims.to_vec());
+    assert_eq!(forwards, resolve(claims.iter().rev().cloned().collect()));
+    forwards
+}
+
+#[test]
+fn rank_gives_the_counts_and_the_oldest_session_the_context() {
+    let started = |millis, record| {
+        with(record, |record| Arc::make_mut(&mut record.claim.context).session_started = Some(millis))
+    };
+    let zeroed_original = started(1, usage("k", "old", 10, 0));
+    let copy = with(started(2, usage("k", "a fork", 20, 500)), |record| record.claim.rank = 1);
+    let [record] = &Usage::resolve(vec![copy, zeroed_original])[..] else { panic!() };
+    assert_eq!((record.claim.context.session.as_str(), record.claim.time.millis), ("old", 10));
+    assert_eq!((record.claim.fact.tokens.input, record.conflict), (Some(500), false));
+}
+
+#[test]
+fn a_newer_parser_can_lower_a_count_or_void_a_key() {
+    let old = with(usage("k", "s", 10, 900), |record| record.claim.revision = 5);
+    let new = with(usage("k", "s", 10, 300), |record| Arc::make_mut(&mut record.provenance).parser = 2);
+    assert_eq!(counted(&absorb(vec![old.clone()], vec![new.clone()], None)), [(10, 300)]);
+    assert_eq!(counted(&absorb(vec![new.clone()], vec![old.clone()], None)), [(10, 300)]);
+    assert_eq!(counted(&[old, with(new, |record| record.claim.void = true)]), []);
+}
+
+#[test]
+fn a_file_corrects_itself_but_another_file_conflicts() {
+    let (before, after) = (usage("k", "s", 10, 900), usage("k", "s", 10, 300));
+    assert_eq!(absorb(vec![before.clone()], vec![after.clone()], Some(1)), std::slice::from_ref(&after));
+    let both = absorb(vec![before], vec![with(after, |record| record.source = 2)], Some(2));
+    assert_eq!(counted(&both), [(10, 900)]);
+    assert!(Usage::resolve(both)[0].conflict);
+}
+
+#[test]
+fn twins_pair_one_to_one_and_only_across_views() {
+    let claims = [
+        twin("store", 0, None),
+        twin("store", 30, None),
+        twin("stream", 28, None),
+        twin("stream", 500, None),
+    ];
+    assert_eq!(counted(&claims), [(0, 100), (28, 100), (500, 100)]);
+}
+
+#[test]
+fn a_witness_decides_instead_of_time() {
+    assert_eq!(counted(&[twin("store", 0, Some(1)), twin("stream", 9000, Some(1))]).len(), 1);
+    assert_eq!(counted(&[twin("store", 0, Some(1)), twin("stream", 1, Some(2))]).len(), 2);
+}
+
+#[test]
+fn each_reading_adds_its_excess() {
+    let claims =
+        [within(1, usage("a", "s", 5, 100)), total(1, 10, 300), total(1, 20, 700), total(1, 30, 600)];
+    assert_eq!(counted(&claims), [(5, 100), (10, 200), (20, 400)]);
+    let remainder = Usage::resolve(vec![total(1, 10, 300)]).remove(0);
+    assert_eq!(remainder.claim.time.precision, Precision::Approximate);
+}
+
+#[test]
+fn details_that_arrive_after_their_total_are_not_added_to_it() {
+    let claims = [total(1, 10, 300), within(1, usage("late", "s", 15, 300)), total(1, 20, 400)];
+    assert_eq!(counted(&claims), [(10, 100), (15, 300)]);
+}
+
+#[test]
+fn a_wider_total_covers_all_of_a_narrower_one() {
+    let claims = [within(1, usage("a", "s", 5, 100)), within(2, total(1, 10, 300)), total(2, 20, 1000)];
+    assert_eq!(counted(&claims), [(5, 100), (10, 200), (20, 700)]);
+}
+
+#[test]
+fn totals_that_contain_each_other_do_not_hang() {
+    assert_eq!(
+        counted(&[within(2, total(1, 10, 300)), within(1, total(2, 20, 500))]),
+        [(10, 300), (20, 200)]
+    );
+}
+
+#[test]
+fn a_remainder_has_no_cost_when_a_covered_request_is_priced_otherwise() {
+    let costing = |nano_usd, record| {
+        with(record, |record| record.claim.fact.cost = Some(Cost { nano_usd, rough: false }))
+    };
+    let remainder_cost = |request| {
+        let resolved = Usage::resolve(vec![within(1, request), costing(900, total(1, 10, 300))]);
+        resolved.last().unwrap().claim.fact.cost.map(|cost| cost.nano_usd)
+    };
+    assert_eq!(remainder_cost(costing(200, usage("a", "s", 5, 100))), Some(700));
+    assert_eq!(remainder_cost(usage("a", "s", 5, 100)), None);
+}

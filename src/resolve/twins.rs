@@ -1,0 +1,75 @@
+//! Records from different views that share no key pair one to one, by fingerprint and time.
+
+use std::collections::BTreeMap;
+
+use super::{Observation, same_key};
+
+pub(super) fn pair(observations: Vec<Observation>) -> Vec<Observation> {
+    let mut alike: BTreeMap<Option<i64>, Vec<Observation>> = BTreeMap::new();
+    for observation in observations {
+        let fingerprint = observation.record.claim.fact.twin.map(|twin| twin.fingerprint);
+        alike.entry(fingerprint).or_default().push(observation);
+    }
+    let singles = alike.remove(&None).unwrap_or_default();
+    singles.into_iter().chain(alike.into_values().flat_map(pair_alike)).collect()
+}
+
+/// Takes the closest pairs first. `alike` is in the order of its keys, which settles ties.
+fn pair_alike(alike: Vec<Observation>) -> Vec<Observation> {
+    let mut by_view: BTreeMap<&str, Vec<usize>> = BTreeMap::new();
+    for (index, observation) in alike.iter().enumerate() {
+        by_view.entry(&observation.record.provenance.view).or_default().push(index);
+    }
+    let views: Vec<Vec<usize>> = by_view.into_values().collect();
+    let mut candidates = Vec::new();
+    for (index, lefts) in views.iter().enumerate() {
+        for &right in views[index + 1..].iter().flatten() {
+            candidates.extend(
+                lefts.iter().filter_map(|&left| Some((distance(&alike[left], &alike[right])?, left, right))),
+            );
+        }
+    }
+    candidates.sort_unstable();
+
+    let mut slots: Vec<Option<Observation>> = alike.into_iter().map(Some).collect();
+    for (_, left, right) in candidates {
+        let is_free = slots[left]
+            .as_ref()
+            .zip(slots[right].as_ref())
+            .is_some_and(|(left, right)| !share_a_view(left, right));
+        if is_free {
+            slots[left] =
+                slots[left].take().zip(slots[right].take()).and_then(|(left, right)| join(left, right));
+        }
+    }
+    slots.into_iter().flatten().collect()
+}
+
+/// How unlike two records are, or `None` if they cannot be one request.
+fn distance(left: &Observation, right: &Observation) -> Option<(bool, u64)> {
+    let (left, right) = (&left.record.claim, &right.record.claim);
+    let (left_twin, right_twin) = left.fact.twin.zip(right.fact.twin)?;
+    let apart = left.time.millis.abs_diff(right.time.millis);
+    match left_twin.witness.zip(right_twin.witness) {
+        Some((left, right)) => (left == right).then_some((false, apart)),
+        None => (apart <= left_twin.within_millis.max(right_twin.within_millis)).then_some((true, apart)),
+    }
+}
+
+fn share_a_view(left: &Observation, right: &Observation) -> bool {
+    left.views.iter().any(|own| right.views.iter().any(|other| own.view == other.view))
+}
+
+fn join(left: Observation, right: Observation) -> Option<Observation> {
+    let pair = [left.record, right.record];
+    let mut record = same_key::combine(&pair)?;
+    // Views differ in what they store, so their differences are no conflict.
+    record.conflict = pair.iter().any(|record| record.conflict);
+    record.claim.fact.cost =
+        record.claim.fact.cost.or(pair.iter().filter_map(|record| record.claim.fact.cost).max());
+    Some(Observation {
+        record,
+        scopes: [left.scopes, right.scopes].concat(),
+        views: [left.views, right.views].concat(),
+    })
+}

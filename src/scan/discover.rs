@@ -1,0 +1,188 @@
+//! Finds the sources below the homes and the named paths, without opening any that are known.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::hash::{Hash, Hasher};
+use std::io::{self, ErrorKind};
+use std::path::{Path, PathBuf};
+use std::time::UNIX_EPOCH;
+
+use tokledger_adapters::{Adapter, Candidate, Source};
+use walkdir::{DirEntry, WalkDir};
+
+use super::{Finding, Place, Plan, Presence};
+use crate::ledger::{SourceEntry, Stamps};
+
+/// Large, and never an agent's store.
+const SKIPPED_FOLDERS: [&str; 2] = [".git", "node_modules"];
+
+pub(super) struct Found {
+    pub adapter: &'static dyn Adapter,
+    pub source: Source,
+    /// The path as the ledger stores it.
+    pub path: String,
+    pub size: u64,
+    pub stamps: Stamps,
+}
+
+pub(super) struct Discovery<'a> {
+    plan: &'a Plan,
+    known: &'a HashMap<String, SourceEntry>,
+    taken: HashSet<PathBuf>,
+    pub found: Vec<Found>,
+    pub places: Vec<Place>,
+    pub findings: Vec<Finding>,
+}
+
+impl<'a> Discovery<'a> {
+    pub fn run(plan: &'a Plan, known: &'a HashMap<String, SourceEntry>) -> Self {
+        let mut discovery = Self {
+            plan,
+            known,
+            taken: HashSet::new(),
+            found: Vec::new(),
+            places: Vec::new(),
+            findings: Vec::new(),
+        };
+        let is_wanted = |adapter: &&dyn Adapter| {
+            plan.agents.is_empty() || plan.agents.iter().any(|id| id == adapter.format().agent.id)
+        };
+        let adapters: Vec<_> = tokledger_adapters::adapters().filter(is_wanted).collect();
+
+        // Several formats can share a folder, which is then walked once.
+        let mut roots: BTreeMap<PathBuf, (usize, Vec<&'static dyn Adapter>)> = BTreeMap::new();
+        let mut named = Vec::new();
+        for &adapter in &adapters {
+            for root in plan.homes.iter().flat_map(|home| adapter.roots(home)) {
+                named.push((adapter.format().agent.id, root.path.clone()));
+                let (depth, sharing) = roots.entry(root.path).or_default();
+                *depth = root.depth.max(*depth);
+                sharing.push(adapter);
+            }
+        }
+        let walked: HashMap<_, _> = roots
+            .iter()
+            .map(|(path, (depth, sharing))| (path, discovery.walk(path, *depth, sharing)))
+            .collect();
+        let mut listed = HashSet::new();
+        for (agent, path) in named.into_iter().filter(|place| listed.insert(place.clone())) {
+            discovery.places.push(Place { agent: Some(agent), presence: walked[&path], path });
+        }
+        for path in &plan.paths {
+            let presence = match discovery.walk(path, usize::MAX, &adapters) {
+                Presence::Empty if path.is_file() => discovery.owners_of(path, &adapters),
+                presence => presence,
+            };
+            discovery.places.push(Place { agent: None, path: path.clone(), presence });
+        }
+        discovery
+    }
+
+    fn walk(&mut self, root: &Path, depth: usize, adapters: &[&'static dyn Adapter]) -> Presence {
+        // One file can be reached by several names, and should be known by one.
+        let real = match dunce::canonicalize(root) {
+            Ok(real) => real,
+            Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
+                return Presence::Absent;
+            }
+            Err(error) => return self.unreadable(root, &error),
+        };
+        let plan = self.plan;
+        let is_excluded = |path: &Path| {
+            let as_named =
+                || path.strip_prefix(&real).is_ok_and(|below| plan.exclude.is_match(root.join(below)));
+            !plan.exclude.is_empty() && (plan.exclude.is_match(path) || as_named())
+        };
+        let is_searched = |entry: &DirEntry| {
+            (entry.depth() == 0 || !SKIPPED_FOLDERS.iter().any(|name| entry.file_name() == *name))
+                && !is_excluded(entry.path())
+        };
+        let (mut sources, mut presence) =
+            (0, if is_excluded(&real) { Presence::Excluded } else { Presence::Empty });
+        for entry in
+            WalkDir::new(&real).max_depth(depth).follow_links(true).into_iter().filter_entry(is_searched)
+        {
+            match entry {
+                Ok(entry) if entry.file_type().is_dir() => {}
+                Ok(entry) => sources += usize::from(self.offer(&entry, adapters)),
+                // A link that leads back or nowhere hides nothing, and neither does a file just deleted.
+                Err(error) => match error.io_error().filter(|cause| cause.kind() != ErrorKind::NotFound) {
+                    Some(cause) => presence = self.unreadable(error.path().unwrap_or(root), cause),
+                    None => continue,
+                },
+            }
+        }
+        if sources > 0 { Presence::Sources(sources) } else { presence }
+    }
+
+    fn offer(&mut self, entry: &DirEntry, adapters: &[&'static dyn Adapter]) -> bool {
+        let path = entry.path();
+        if self.taken.contains(path) {
+            return true;
+        }
+        let text = path.to_string_lossy();
+        let mut main = None;
+        let as_before = self.known.get(&*text).and_then(|known| {
+            let adapter = *adapters.iter().find(|adapter| adapter.format().view == known.view)?;
+            let (_, stamp) = *main.insert(stamp(path));
+            let is_unchanged = known.stamps?.main == stamp && known.parser == adapter.format().parser;
+            Some((adapter, is_unchanged.then(|| adapter.recognise(&Candidate::vouched(path)))??))
+        });
+        let candidate = if entry.depth() == 0 { Candidate::named(path) } else { Candidate::found(path) };
+        let afresh = || adapters.iter().find_map(|&adapter| Some((adapter, adapter.recognise(&candidate)?)));
+        let Some((adapter, source)) = as_before.or_else(afresh) else { return false };
+        self.accept(adapter, source, main.unwrap_or_else(|| stamp(path)));
+        true
+    }
+
+    fn accept(&mut self, adapter: &'static dyn Adapter, source: Source, (size, main): (u64, i64)) {
+        let mut others = rustc_hash::FxHasher::default();
+        for file in source.watched_files(adapter.format().storage).iter().skip(1) {
+            stamp(file).1.hash(&mut others);
+        }
+        let stamps = Stamps { main, others: others.finish().cast_signed() };
+        if self.taken.insert(source.path.clone()) {
+            self.found.push(Found {
+                adapter,
+                path: source.path.to_string_lossy().into_owned(),
+                source,
+                size,
+                stamps,
+            });
+        }
+    }
+
+    /// Takes the sources that a named file is a companion of.
+    fn owners_of(&mut self, file: &Path, adapters: &[&'static dyn Adapter]) -> Presence {
+        let Ok(file) = dunce::canonicalize(file) else { return Presence::Absent };
+        let mut sources = 0;
+        for sibling in
+            WalkDir::new(file.parent().unwrap_or(&file)).min_depth(1).max_depth(1).into_iter().flatten()
+        {
+            let candidate = Candidate::found(sibling.path());
+            let recognised =
+                adapters.iter().find_map(|&adapter| Some((adapter, adapter.recognise(&candidate)?)));
+            if let Some((adapter, source)) = recognised
+                && source.watched_files(adapter.format().storage).contains(&file)
+                && !self.plan.exclude.is_match(&source.path)
+            {
+                self.accept(adapter, source, stamp(sibling.path()));
+                sources += 1;
+            }
+        }
+        if sources > 0 { Presence::Sources(sources) } else { Presence::Empty }
+    }
+
+    fn unreadable(&mut self, path: &Path, error: &io::Error) -> Presence {
+        self.findings.push(Finding::about(path, "unreadable", format!("it cannot be read: {error}")));
+        Presence::Unreadable
+    }
+}
+
+/// A file's size, and a digest of its size and date. A missing file has a digest too.
+fn stamp(path: &Path) -> (u64, i64) {
+    let Ok(metadata) = path.metadata() else { return (0, 0) };
+    let modified = metadata.modified().ok().and_then(|time| time.duration_since(UNIX_EPOCH).ok());
+    let mut hasher = rustc_hash::FxHasher::default();
+    (metadata.len(), modified).hash(&mut hasher);
+    (metadata.len(), hasher.finish().cast_signed())
+}

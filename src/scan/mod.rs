@@ -1,0 +1,185 @@
+//! Brings the ledger up to date: finds the sources, reads the changed ones in parallel, and stores
+//! each one's claims together with its checkpoint.
+
+mod discover;
+mod jobs;
+mod store;
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use discover::Discovery;
+use globset::GlobSet;
+use serde::Serialize;
+use tokledger_adapters::{Diagnostic, Format, Home, Limits};
+
+use crate::config::{Config, pattern_set};
+use crate::ledger::{Changes, Ledger};
+
+pub struct Plan {
+    /// Searched in each agent's own places.
+    pub homes: Vec<Home>,
+    /// Searched whole, for any format.
+    pub paths: Vec<PathBuf>,
+    pub exclude: GlobSet,
+    /// Only these, unless it is empty.
+    pub agents: Vec<String>,
+    /// Trusts no size or date, and reads a source that had faults from its start.
+    pub rehash: bool,
+    pub limits: Limits,
+    pub machine: String,
+}
+
+impl Plan {
+    /// These homes, and the homes and roots of the config.
+    pub fn new(mut homes: Vec<Home>, config: &Config) -> Result<Self> {
+        homes.extend(config.homes.iter().cloned().map(Home::at));
+        Ok(Self {
+            homes,
+            paths: config.roots.clone(),
+            exclude: pattern_set(&config.exclude)?,
+            agents: Vec::new(),
+            rehash: false,
+            limits: config.limits(),
+            machine: config.machine(),
+        })
+    }
+}
+
+#[derive(Debug, Default)]
+pub struct Summary {
+    pub places: Vec<Place>,
+    pub files_by_agent: BTreeMap<&'static str, Files>,
+    pub changes: Changes,
+    /// About every source seen, by path, whether or not it was read this time.
+    pub findings: Vec<Finding>,
+}
+
+impl Summary {
+    pub fn files(&self) -> Files {
+        self.files_by_agent.values().fold(Files::default(), |sum, files| Files {
+            seen: sum.seen + files.seen,
+            read: sum.read + files.read,
+            unchanged: sum.unchanged + files.unchanged,
+            duplicate: sum.duplicate + files.duplicate,
+            set_aside: sum.set_aside + files.set_aside,
+        })
+    }
+
+    fn files_of(&mut self, format: &Format) -> &mut Files {
+        self.files_by_agent.entry(format.agent.id).or_default()
+    }
+}
+
+#[derive(Debug, Clone, Copy, Default, Serialize)]
+pub struct Files {
+    pub seen: u64,
+    pub read: u64,
+    pub unchanged: u64,
+    pub duplicate: u64,
+    pub set_aside: u64,
+}
+
+/// Somewhere that a scan looked.
+#[derive(Debug, Clone)]
+pub struct Place {
+    /// `None` for a path that the user named.
+    pub agent: Option<&'static str>,
+    pub path: PathBuf,
+    pub presence: Presence,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Presence {
+    Absent,
+    Excluded,
+    Unreadable,
+    Empty,
+    Sources(usize),
+}
+
+/// A diagnostic, with the file that it is about.
+#[derive(Debug, Clone, Default, Serialize)]
+pub struct Finding {
+    pub path: String,
+    /// Such as "line 12".
+    pub position: Option<String>,
+    pub code: String,
+    pub message: String,
+    pub agent: Option<&'static str>,
+    /// This scan met it, rather than remembering it from an earlier one.
+    #[serde(skip)]
+    pub is_new: bool,
+}
+
+impl Finding {
+    fn about(path: &Path, code: &str, message: String) -> Self {
+        let path = path.to_string_lossy().into_owned();
+        Self { path, position: None, code: code.to_owned(), message, agent: None, is_new: true }
+    }
+
+    fn of(path: &str, format: &Format, diagnostic: &Diagnostic, is_new: bool) -> Self {
+        Self {
+            position: diagnostic.position.map(|position| format!("{} {position}", format.unit)),
+            agent: Some(format.agent.id),
+            is_new,
+            ..Self::about(Path::new(path), &diagnostic.code, diagnostic.message.clone())
+        }
+    }
+}
+
+impl std::fmt::Display for Finding {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        let position = self.position.as_ref().map(|position| format!(", {position}")).unwrap_or_default();
+        write!(formatter, "{}{position}: {}", self.path, self.message)
+    }
+}
+
+/// `progress` is told the bytes done and the bytes in all, and is not called if nothing changed.
+pub fn scan(ledger: &Ledger, plan: &Plan, progress: impl FnMut(u64, u64)) -> Result<Summary> {
+    let known = ledger.sources()?;
+    let remembered = ledger.diagnostics()?;
+    let Discovery { found, places, findings, .. } = Discovery::run(plan, &known);
+    let mut summary = Summary { places, findings, ..Summary::default() };
+    for place in summary.places.iter().filter(|place| place.agent.is_none()) {
+        let (code, message) = match place.presence {
+            Presence::Absent => ("absent", "it does not exist; what was read from it before still counts"),
+            Presence::Empty => {
+                ("no_source", "no agent's files were recognised there; `tokledger sources` lists the agents")
+            }
+            _ => continue,
+        };
+        summary.findings.push(Finding::about(&place.path, code, message.to_owned()));
+    }
+
+    let mut changed = Vec::new();
+    for found in found {
+        let format = found.adapter.format();
+        summary.files_of(format).seen += 1;
+        let entry =
+            known.get(&found.path).filter(|entry| entry.view == format.view && entry.parser == format.parser);
+        let faults = entry.and_then(|entry| remembered.get(&entry.id)).map_or(&[][..], Vec::as_slice);
+        if !plan.rehash && entry.is_some_and(|entry| entry.stamps == Some(found.stamps)) {
+            summary.files_of(format).unchanged += 1;
+            summary
+                .findings
+                .extend(faults.iter().map(|fault| Finding::of(&found.path, format, fault, false)));
+            continue;
+        }
+        let afresh =
+            plan.rehash && (!faults.is_empty() || format.storage == tokledger_adapters::Storage::Database);
+        let previous =
+            entry.filter(|_| !afresh).map(|entry| ledger.checkpoint(entry.id)).transpose()?.flatten();
+        changed.push(jobs::Task { found, previous, afresh, faults: faults.to_vec() });
+    }
+    if !changed.is_empty() {
+        let jobs = jobs::group(ledger, changed)?;
+        let total = jobs.iter().map(jobs::Job::bytes).sum();
+        jobs::run(jobs, plan.limits, |results| {
+            store::store(ledger, plan, results, total, &mut summary, progress)
+        })?;
+    }
+    summary.findings.sort_by(|left, right| left.path.cmp(&right.path));
+    Ok(summary)
+}
