@@ -16,7 +16,8 @@ impl Zone {
     pub fn of_system() -> Self {
         let from_variable =
             std::env::var("TZ").ok().and_then(|name| name.trim_start_matches(':').parse().ok());
-        Self(from_variable.or_else(|| iana_time_zone::get_timezone().ok()?.parse().ok()).unwrap_or(Tz::UTC))
+        let zone = from_variable.or_else(|| iana_time_zone::get_timezone().ok()?.parse().ok());
+        Self(zone.filter(|zone| *zone != Tz::Etc__UTC).unwrap_or(Tz::UTC))
     }
 }
 
