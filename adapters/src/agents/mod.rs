@@ -18,6 +18,7 @@ mod opencode;
 mod pi;
 mod qwen;
 mod roo;
+mod ui_messages;
 mod xum;
 
 use crate::{Adapter, Agent};

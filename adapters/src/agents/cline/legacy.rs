@@ -6,15 +6,15 @@ use std::sync::Arc;
 use serde::Deserialize;
 
 use super::legacy_edits::{self, Shown};
-use super::legacy_usage::Figures;
-use super::{CLINE, allowlist, millis_in_id};
+use super::{CLINE, allowlist, legacy_usage, millis_in_id};
+use crate::agents::ui_messages::{self, Figures, Record};
 use crate::agents::{editors, roo};
 use crate::input::Input;
-use crate::json::{Object, Raw};
+use crate::json::Raw;
 use crate::record::{key, tag};
 use crate::{
-    Adapter, Allowlist, Candidate, Claim, Compaction, Context, Cover, Format, Home, Purpose, ReadError, Root,
-    Sink, Source, Storage, Time, Usage,
+    Adapter, Allowlist, Candidate, Claim, Compaction, Context, Format, Home, Purpose, ReadError, Root, Sink,
+    Source, Storage, Time, Usage,
 };
 
 const EXTENSION: &str = "saoudrizwan.claude-dev";
@@ -27,25 +27,6 @@ pub(super) struct Legacy;
 /// The scope of a task's requests, which a restore's summary and a converted session's lump cover.
 pub(super) fn scope(task: &str) -> i64 {
     tag!("cline", "task", task)
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase", bound = "'de: 'a")]
-struct Record<'a> {
-    ts: Raw<'a>,
-    say: Raw<'a>,
-    ask: Raw<'a>,
-    text: Raw<'a>,
-    partial: Raw<'a>,
-    model_info: Object<ModelInfo<'a>>,
-    conversation_history_deleted_range: Raw<'a>,
-}
-
-#[derive(Clone, Copy, Default, Deserialize)]
-#[serde(default, rename_all = "camelCase", bound = "'de: 'a")]
-struct ModelInfo<'a> {
-    provider_id: Raw<'a>,
-    model_id: Raw<'a>,
 }
 
 #[derive(Default, Deserialize)]
@@ -97,7 +78,7 @@ impl Adapter for Legacy {
 
     fn recognise(&self, file: &Candidate) -> Option<Source> {
         // Cline's descendants write a file of the same name.
-        if !matches!(&*file.name(), "ui_messages.json" | "claude_messages.json") || roo::owns(file) {
+        if !ui_messages::is_named(file) || roo::owns(file) {
             return None;
         }
         let folder = file.ancestor(1);
@@ -117,11 +98,7 @@ impl Adapter for Legacy {
     }
 
     fn read(&self, input: &mut Input, sink: &mut Sink) -> Result<(), ReadError> {
-        let records: Vec<Object<Record>> = input.document()?;
-        let known = |record: &Record| !record.say.is_absent() || !record.ask.is_absent();
-        if !records.is_empty() && !records.iter().any(|record| record.0.as_ref().is_some_and(known)) {
-            return Err(ReadError::UnknownSchema("no record has `say` or `ask`".into()));
-        }
+        let records = ui_messages::records(input, sink)?;
         let metadata: Metadata = input.companion_json(METADATA, sink).unwrap_or_default();
         let mut task = Task {
             context: Arc::new(context(input, &metadata, &records)),
@@ -132,24 +109,14 @@ impl Adapter for Legacy {
             previous_millis: None,
             deleted_range: "",
         };
-        for (position, record) in (1..).zip(&records) {
-            match record.0.as_ref().and_then(|record| Some((record, record.ts.millis()?))) {
-                Some((record, millis)) => task.record(record, millis, position, sink),
-                None => {
-                    sink.diagnose(position, "bad_record", "the record has no `ts`, so it was passed over")
-                }
-            }
-        }
+        records.iter().for_each(|record| task.record(record, sink));
         task.end_reply("", sink);
-        // Only the last request can still be waiting for its counts.
-        if sink.usage.len() > 1 && sink.usage.iter().all(|claim| claim.fact.tokens.is_unknown()) {
-            sink.no_usage();
-        }
+        ui_messages::expect_usage(sink);
         Ok(())
     }
 }
 
-fn context(input: &Input, metadata: &Metadata, records: &[Object<Record>]) -> Context {
+fn context(input: &Input, metadata: &Metadata, records: &[Record]) -> Context {
     let task = &input.source().label;
     let projects = input.index(TASK_HISTORY, |text| {
         let items = serde_json::from_str::<Raw>(text).ok()?.objects::<HistoryItem>();
@@ -158,10 +125,7 @@ fn context(input: &Input, metadata: &Metadata, records: &[Object<Record>]) -> Co
         Some(known.collect::<HashMap<_, _>>())
     });
     let announced = || {
-        let first = records
-            .iter()
-            .filter_map(|record| record.0.as_ref())
-            .find(|record| record.say.is("api_req_started"))?;
+        let first = records.iter().find(|record| record.say.is("api_req_started"))?;
         let text = first.text.text()?;
         let request = serde_json::from_str::<Figures>(&text).ok()?.request.text()?;
         let heading = request.lines().find_map(|line| line.strip_prefix(WORKING_DIRECTORY))?;
@@ -203,7 +167,8 @@ struct Task<'a> {
 }
 
 impl<'a> Task<'a> {
-    fn record(&mut self, record: &Record<'a>, millis: i64, position: u64, sink: &mut Sink) {
+    fn record(&mut self, record: &Record<'a>, sink: &mut Sink) {
+        let Record { millis, position, .. } = *record;
         let kind = record.say.text().or(record.ask.text()).unwrap_or_default();
         let text = || record.text.text().unwrap_or_default();
         match &*kind {
@@ -211,13 +176,8 @@ impl<'a> Task<'a> {
             // The oldest tasks open with their prompt as plain text.
             "text" if position == 1 => self.turn = Some(millis),
             "api_req_started" | "api_req_finished" | "subagent_usage" | "deleted_api_reqs" => {
-                match serde_json::from_str(&text()) {
-                    Ok(figures) => self.usage(&kind, record, &figures, millis, position, sink),
-                    Err(_) => sink.diagnose(
-                        position,
-                        "bad_record",
-                        "its `text` is not JSON, so its usage is unknown",
-                    ),
+                if let Some(figures) = Figures::parse(&text(), position, sink) {
+                    self.usage(&kind, record, &figures, sink);
                 }
             }
             "tool"
@@ -249,17 +209,10 @@ impl<'a> Task<'a> {
         self.previous_millis = Some(millis);
     }
 
-    fn usage(
-        &mut self,
-        kind: &str,
-        record: &Record,
-        figures: &Figures,
-        millis: i64,
-        position: u64,
-        sink: &mut Sink,
-    ) {
+    fn usage(&mut self, kind: &str, record: &Record, figures: &Figures, sink: &mut Sink) {
+        let Record { millis, position, .. } = *record;
         self.choose_model(record, millis);
-        let mut usage = figures.usage(self.context.provider.as_deref(), position, sink);
+        let mut usage = legacy_usage::usage(figures, self.context.provider.as_deref(), position, sink);
         let scope = scope(&self.context.session);
         let mut context = Arc::clone(&self.context);
         match kind {
@@ -273,12 +226,7 @@ impl<'a> Task<'a> {
                 Arc::make_mut(&mut context).purpose = Purpose::Subagent;
                 usage = Usage { requests: None, summed: true, scope: Some(scope), ..usage };
             }
-            "deleted_api_reqs" => {
-                // The removed records lay between the last one that survives and the restore.
-                let cover =
-                    Cover { scope, after: self.previous_millis, until: Some(millis), judged_by_output: true };
-                usage = Usage { cost: usage.cost, ..Usage::total(usage.tokens, cover) };
-            }
+            "deleted_api_reqs" => usage = ui_messages::restored(usage, scope, self.previous_millis, millis),
             _ => usage.scope = Some(scope),
         }
         let key = key!("cline", kind, self.context.session, millis);
@@ -306,7 +254,7 @@ impl<'a> Task<'a> {
     /// Reports the request in hand, and the edits that its reply made.
     fn end_reply(&mut self, next_request: &str, sink: &mut Sink) {
         let edits = self.shown.settle(next_request);
-        let Some(mut request) = self.request.take() else { return };
+        let Some(request) = self.request.take() else { return };
         for (index, edit) in edits.into_iter().enumerate() {
             let claim =
                 Claim::new(key!(request.key, index), &request.context, request.time, request.position, edit);
@@ -314,8 +262,6 @@ impl<'a> Task<'a> {
             let revision = if next_request.is_empty() { 0 } else { 2 };
             sink.add_edit(Claim { revision, ..claim.in_turn(request.turn) });
         }
-        // A request is written without counts, which then grow as its reply streams in.
-        request.revision = request.fact.tokens.total().map_or(0, |total| total.cast_signed() + 1);
-        sink.add_usage(request);
+        ui_messages::add_request(request, sink);
     }
 }

@@ -5,6 +5,7 @@
 
 use serde::Deserialize;
 
+use crate::agents::ui_messages::result_header;
 use crate::json::Raw;
 use crate::record::Verdict;
 use crate::{Edit, Reason, patch};
@@ -58,12 +59,8 @@ pub(super) fn results(text: &str) -> Vec<Edit> {
     edits
 }
 
-/// The tool and path in `[replace_in_file for 'a.py'] Result:`.
 fn header(line: &str) -> Option<(&str, Option<&str>)> {
-    let call = line.strip_prefix('[')?.strip_suffix("] Result:")?;
-    let (tool, subject) = call.split_once(" for ").unwrap_or((call, ""));
-    let path = subject.strip_prefix('\'').and_then(|path| path.strip_suffix('\''));
-    EDIT_TOOLS.contains(&tool).then_some((tool, path))
+    result_header(line).filter(|(tool, _)| EDIT_TOOLS.contains(tool))
 }
 
 #[derive(Default, Deserialize)]

@@ -24,7 +24,7 @@ static CLINE: Agent = Agent {
 };
 
 /// The start time that opens a session's or a task's id.
-fn millis_in_id(id: &str) -> Option<i64> {
+pub(super) fn millis_in_id(id: &str) -> Option<i64> {
     let digits = id.split(|character: char| !character.is_ascii_digit()).next()?;
     digits.parse().ok().filter(|_| digits.len() == 13)
 }
