@@ -40,14 +40,17 @@ const ROUGH_COST: u8 = 1;
 const SUMMED: u8 = 2;
 const LOWER_BOUND: u8 = 4;
 const JUDGED_BY_OUTPUT: u8 = 8;
+const COST_IN_TOTAL: u8 = 16;
 
 impl Stored for Usage {
     const TABLE: &str = "usage";
     const OWN_COLUMNS: usize = 19;
 
     fn bind(&self, insert: &mut Statement) -> Result<()> {
-        let Self { tokens, requests, cost, summed, lower_bound, tools, twin, scope, covers } = self;
+        let Self { tokens, requests, cost, cost_in_total, summed, lower_bound, tools, twin, scope, covers } =
+            self;
         let flags = (u8::from(cost.is_some_and(|cost| cost.rough)) * ROUGH_COST)
+            | (u8::from(*cost_in_total) * COST_IN_TOTAL)
             | (u8::from(*summed) * SUMMED)
             | (u8::from(*lower_bound) * LOWER_BOUND)
             | (u8::from(covers.is_some_and(|cover| cover.judged_by_output)) * JUDGED_BY_OUTPUT);
@@ -102,6 +105,7 @@ impl Stored for Usage {
             },
             requests: count(7)?,
             cost: count(8)?.map(|nano_usd| Cost { nano_usd, rough: flags & ROUGH_COST != 0 }),
+            cost_in_total: flags & COST_IN_TOTAL != 0,
             summed: flags & SUMMED != 0,
             lower_bound: flags & LOWER_BOUND != 0,
             tools: ToolCalls { count: row.get(SHARED_COLUMNS + 10)?, digest: row.get(SHARED_COLUMNS + 11)? },

@@ -15,11 +15,13 @@ use crate::resolve::Record;
 pub struct Sum {
     value: u64,
     known: u64,
+    /// How many are unknown, but are part of another observation's.
+    elsewhere: u64,
 }
 
 impl Sum {
     fn of(value: Option<u64>) -> Self {
-        Self { value: value.unwrap_or(0), known: value.is_some().into() }
+        Self { value: value.unwrap_or(0), known: value.is_some().into(), elsewhere: 0 }
     }
 
     pub fn get(self) -> Option<u64> {
@@ -35,6 +37,7 @@ impl AddAssign for Sum {
     fn add_assign(&mut self, other: Self) {
         self.value = self.value.saturating_add(other.value);
         self.known = self.known.saturating_add(other.known);
+        self.elsewhere = self.elsewhere.saturating_add(other.elsewhere);
     }
 }
 
@@ -73,10 +76,10 @@ totals! {
 
 impl Totals {
     /// The ledger caches these as bytes, so a change to the fields must raise this.
-    pub(super) const LAYOUT_VERSION: u32 = 1;
+    pub(super) const LAYOUT_VERSION: u32 = 2;
 
     pub fn of(record: &Record<Usage>, price: Option<Price>) -> Self {
-        let Usage { tokens, requests, lower_bound, .. } = record.claim.fact;
+        let Usage { tokens, requests, lower_bound, cost_in_total, .. } = record.claim.fact;
         let on_basis =
             |basis| Sum::of(price.filter(|price| price.basis == basis).map(|price| price.nano_usd));
         let hit = tokens.cache_read.zip(tokens.input);
@@ -93,7 +96,10 @@ impl Totals {
             output: Sum::of(tokens.output),
             reasoning: Sum::of(tokens.reasoning),
             total: Sum::of(tokens.total()),
-            cost: Sum::of(price.map(|price| price.nano_usd)),
+            cost: Sum {
+                elsewhere: (cost_in_total && price.is_none()).into(),
+                ..Sum::of(price.map(|price| price.nano_usd))
+            },
             recorded: on_basis(Basis::Recorded),
             computed: on_basis(Basis::Computed),
             estimated: on_basis(Basis::Estimated),
@@ -104,7 +110,7 @@ impl Totals {
 
     /// How many observations lack a value in `sum`, which is one of these totals.
     pub fn lacking(&self, sum: Sum) -> u64 {
-        self.observations.saturating_sub(sum.known)
+        self.observations.saturating_sub(sum.known).saturating_sub(sum.elsewhere)
     }
 
     pub fn cache_hit(&self) -> Option<f64> {

@@ -10,6 +10,8 @@ pub struct Usage {
     pub tokens: Tokens,
     pub requests: Option<u64>,
     pub cost: Option<Cost>,
+    /// It has no cost of its own because a total holds it, so no sum lacks it.
+    pub cost_in_total: bool,
     /// Known to add up several requests, so that its size selects no long-context price.
     pub summed: bool,
     /// The true counts may be higher.
