@@ -12,7 +12,7 @@ use crate::input::{column_or_null, text_at};
 use crate::json::{Object, Raw};
 use crate::record::Verdict::{self, Applied, Denied, Failed, PartlyApplied, Unknown};
 use crate::record::key;
-use crate::{Claim, Compaction, Context, Edit, Purpose, Reason, Sink, Tokens, ToolCalls, Usage};
+use crate::{Claim, Compaction, Context, Edit, Purpose, Reason, Sink, ToolCalls, Usage};
 
 pub(super) const TRUNCATED: &str = "\n(File has more lines.";
 
@@ -87,8 +87,9 @@ impl<'a> Messages<'a> {
         database.prepare(&query).map(Self)
     }
 
-    pub fn read(&mut self, context: &Context, scope: i64, sink: &mut Sink) -> rusqlite::Result<Summary> {
-        let mut session = Session { context: Arc::new(context.clone()), scope, ..Session::default() };
+    /// `request` is what each reply used, apart from its tool calls.
+    pub fn read(&mut self, context: &Context, request: Usage, sink: &mut Sink) -> rusqlite::Result<Summary> {
+        let mut session = Session { context: Arc::new(context.clone()), request, ..Session::default() };
         let mut rows = self.0.query([&context.session])?;
         while let Some(row) = rows.next()? {
             session.add(row, row.get::<_, i64>(0)?.unsigned_abs(), sink);
@@ -101,7 +102,7 @@ impl<'a> Messages<'a> {
 #[derive(Default)]
 struct Session {
     context: Arc<Context>,
-    scope: i64,
+    request: Usage,
     turn: Option<i64>,
     edits: EditTracker,
     summary: Summary,
@@ -168,9 +169,10 @@ impl Session {
                 self.edits.called(&call_id, claim.in_turn(self.turn));
             }
         }
-        let usage = Usage { tools, scope: Some(self.scope), ..Usage::request(Tokens::default()) };
+        let usage = Usage { tools, ..self.request };
         let claim = Claim::new(key!("crush", id), &context, time, position, usage).in_turn(self.turn);
-        sink.add_usage(Claim { revision: finish.is_some().into(), ..claim });
+        let revision = 2 * i64::from(finish.is_some()) + i64::from(usage.cost_in_total);
+        sink.add_usage(Claim { revision, ..claim });
     }
 
     fn add_result(&mut self, result: Data, position: u64, sink: &mut Sink) {

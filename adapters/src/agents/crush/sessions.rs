@@ -56,10 +56,11 @@ pub(super) fn read(
             format_args!("{:?}", (session.updated, session.message_count, &session.last_message))
         );
         if previous.get(id) != Some(&stamp) {
-            let scope = tag!("crush", id);
-            let summary = messages.read(&session.context, scope, sink)?;
+            let cost_in_total = session.cost.is_some_and(|cost| cost.is_positive());
+            let request = Usage { cost_in_total, ..Usage::request(Tokens::default()) };
+            let summary = messages.read(&session.context, request, sink)?;
             if own_cost > 0 {
-                report_cost(session, own_cost, scope, &summary, sink);
+                report_cost(session, own_cost, &summary, sink);
             }
             if summary.is_running {
                 continue;
@@ -102,7 +103,7 @@ fn sessions(
     sessions.collect()
 }
 
-fn report_cost(session: &Session, nano_usd: u64, scope: i64, summary: &Summary, sink: &mut Sink) {
+fn report_cost(session: &Session, nano_usd: u64, summary: &Summary, sink: &mut Sink) {
     let mut context = Arc::new(session.context.clone());
     if let [(provider, model)] = Vec::from_iter(&summary.models).as_slice() {
         Context::set_model(&mut context, provider.as_deref(), model.as_deref());
@@ -111,7 +112,7 @@ fn report_cost(session: &Session, nano_usd: u64, scope: i64, summary: &Summary, 
     let rough = summary.models.iter().any(|(provider, _)| provider.as_deref() == Some("openai"));
     let usage = Usage {
         cost: Some(Cost { nano_usd, rough }),
-        ..Usage::total(Tokens::default(), Cover::all_of(scope))
+        ..Usage::total(Tokens::default(), Cover::all_of(tag!("crush", context.session)))
     };
     let key = key!("crush", "cost", context.session, nano_usd);
     let time = session.updated.map_or(sink.file_time(), Time::approximate);
