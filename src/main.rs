@@ -5,6 +5,7 @@
 
 mod cli;
 mod config;
+mod fixture;
 mod ledger;
 mod pricing;
 mod render;

@@ -34,7 +34,7 @@ pub enum Content {
 pub type Fields = &'static [(&'static str, Rule)];
 
 /// What becomes of a value. A rule applies to each item of an array, `null` always stays, and a
-/// value that does not fit its rule is dropped.
+/// value that does not fit its rule keeps only its type: `"..."`, `0` or `{}`.
 #[derive(Debug, Clone, Copy)]
 pub enum Rule {
     /// A number, or a string that spells one.

@@ -32,7 +32,9 @@ pub use adapter::{Adapter, Agent, Format, Source, Storage};
 pub use agents::{adapters, agents};
 pub use allowlist::{Allowlist, Content, Fields, Keep, Rule};
 pub use discovery::{Candidate, Home, Root};
-pub use input::{Checkpoint, Digest, Known, Limits, LogCursor, ReadError, Reader, Reading, read_database};
+pub use input::{
+    Checkpoint, Digest, Known, Limits, LogCursor, ReadError, Reader, Reading, open_text, read_database,
+};
 pub use record::{
     Claim, Compaction, Context, Cost, Cover, Edit, Key, Outcome, Precision, Purpose, Reason, Time, Tokens,
     ToolCalls, Twin, Usage,

@@ -28,8 +28,9 @@ pub struct App {
 }
 
 impl App {
-    pub fn new(global: Global) -> Result<Self> {
+    pub fn new(global: Global, ignores_config: bool) -> Result<Self> {
         let config = match (global.config, variable("TOKLEDGER_CONFIG")) {
+            _ if ignores_config => Config::default(),
             (Some(named), _) => Config::load(&expand_home(&named))?,
             (None, _) if global.sample => Config::default(),
             (None, named) => {

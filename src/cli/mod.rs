@@ -3,6 +3,7 @@
 mod app;
 mod edits;
 mod empty;
+mod fixture;
 mod messages;
 mod options;
 mod sample;
@@ -49,6 +50,7 @@ enum Command {
     Edits(edits::Args),
     Sources(sources::Args),
     Scan(scan::Args),
+    Fixture(fixture::Args),
 }
 
 /// Whether the check that a command was asked for has passed. Most ask for none.
@@ -70,7 +72,9 @@ pub fn run() -> ExitCode {
 }
 
 fn dispatch(cli: Cli) -> Result<Status> {
-    let app = &App::new(cli.global)?;
+    // A fixture has its own config, so a fault in the user's must not stop it.
+    let ignores_config = matches!(cli.command, Command::Fixture(_));
+    let app = &App::new(cli.global, ignores_config)?;
     match cli.command {
         Command::Monthly(args) => spend::run(app, &args, Unit::Period(Period::Month)),
         Command::Weekly(args) => spend::run(app, &args, Unit::Period(Period::Week)),
@@ -79,6 +83,7 @@ fn dispatch(cli: Cli) -> Result<Status> {
         Command::Edits(args) => edits::run(app, &args),
         Command::Sources(args) => sources::run(app, &args),
         Command::Scan(args) => scan::run(app, args),
+        Command::Fixture(args) => fixture::run(args, app.format),
     }
 }
 

@@ -4,6 +4,7 @@
 //! a source stays text in each of them.
 
 mod cell;
+pub mod checks;
 mod csv;
 mod html;
 mod markdown;

@@ -6,6 +6,7 @@ pub mod calendar;
 mod dimension;
 mod edit_tally;
 pub mod edits;
+pub mod export;
 mod filter;
 pub mod scan;
 pub mod sources;

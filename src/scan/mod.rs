@@ -12,7 +12,7 @@ use anyhow::Result;
 use discover::Discovery;
 use globset::GlobSet;
 use serde::Serialize;
-use tokledger_adapters::{Diagnostic, Format, Home, Limits};
+use tokledger_adapters::{Adapter, Diagnostic, Format, Home, Limits, Source};
 
 use crate::config::{Config, pattern_set};
 use crate::ledger::{Changes, Ledger};
@@ -134,6 +134,12 @@ impl std::fmt::Display for Finding {
         let position = self.position.as_ref().map(|position| format!(", {position}")).unwrap_or_default();
         write!(formatter, "{}{position}: {}", self.path, self.message)
     }
+}
+
+/// The sources that a scan would read.
+pub fn sources(plan: &Plan) -> Vec<(&'static dyn Adapter, Source)> {
+    let found = Discovery::run(plan, &Default::default()).found;
+    found.into_iter().map(|found| (found.adapter, found.source)).collect()
 }
 
 /// `progress` is told the bytes done and the bytes in all, and is not called if nothing changed.

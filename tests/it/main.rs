@@ -1,4 +1,5 @@
 //! The binary, driven as a user would drive it. One test program, so that it links once.
 
 mod agents;
+mod fixtures;
 mod support;

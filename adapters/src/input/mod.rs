@@ -155,9 +155,14 @@ fn decode(bytes: &[u8]) -> Cow<'_, str> {
     encoding_rs::UTF_8.decode(bytes).0
 }
 
+/// A file's text as a reader sees it: decompressed, and in UTF-8.
+pub fn open_text(path: &Path) -> io::Result<impl Read> {
+    log::text_stream(path, open_regular(path)?)
+}
+
 pub(crate) fn read_head(path: &Path) -> io::Result<String> {
     const HEAD_BYTES: u64 = 16 << 10;
     let mut head = Vec::new();
-    log::text_stream(path, open_regular(path)?)?.take(HEAD_BYTES).read_to_end(&mut head)?;
+    open_text(path)?.take(HEAD_BYTES).read_to_end(&mut head)?;
     Ok(String::from_utf8_lossy(&head).into_owned())
 }
