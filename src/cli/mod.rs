@@ -1,6 +1,7 @@
 //! The command line: one file a command.
 
 mod app;
+mod budget;
 mod edits;
 mod empty;
 mod fixture;
@@ -10,6 +11,7 @@ mod sample;
 mod scan;
 mod sources;
 mod spend;
+mod statusline;
 
 use std::io::{self, ErrorKind};
 use std::process::ExitCode;
@@ -48,6 +50,8 @@ enum Command {
     #[command(after_help = "Example:\n  tokledger session --since 2026-10 --sort cost --top 10")]
     Session(spend::Args),
     Edits(edits::Args),
+    Budget(budget::Args),
+    Statusline(statusline::Args),
     Sources(sources::Args),
     Scan(scan::Args),
     Fixture(fixture::Args),
@@ -81,6 +85,8 @@ fn dispatch(cli: Cli) -> Result<Status> {
         Command::Daily(args) => spend::run(app, &args, Unit::Period(Period::Day)),
         Command::Session(args) => spend::run(app, &args, Unit::Session),
         Command::Edits(args) => edits::run(app, &args),
+        Command::Budget(args) => budget::run(app, &args),
+        Command::Statusline(args) => statusline::run(app, &args),
         Command::Sources(args) => sources::run(app, &args),
         Command::Scan(args) => scan::run(app, args),
         Command::Fixture(args) => fixture::run(args, app.format),

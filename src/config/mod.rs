@@ -1,5 +1,6 @@
 //! The optional `config.toml`. Every value is checked as it is read, so that an error has its line.
 
+mod budget;
 mod values;
 
 use std::collections::BTreeMap;
@@ -7,6 +8,7 @@ use std::num::NonZeroU64;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow};
+pub use budget::{Budget, BudgetPeriod, Limit, Unit};
 use serde::Deserialize;
 use tokledger_adapters::Limits;
 pub use values::{Amount, Instant, Pattern, Zone, expand_home, pattern_set};
@@ -24,6 +26,7 @@ pub struct Config {
     pub aliases: BTreeMap<String, String>,
     pub projects: BTreeMap<String, Vec<Pattern>>,
     pub prices: Vec<UserPrice>,
+    pub budgets: Vec<Budget>,
 }
 
 /// US dollars per million tokens.

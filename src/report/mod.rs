@@ -2,6 +2,7 @@
 //! filter gives the same total everywhere.
 
 mod books;
+pub mod budget;
 pub mod calendar;
 mod dimension;
 mod edit_tally;
@@ -11,6 +12,7 @@ mod filter;
 pub mod scan;
 pub mod sources;
 pub mod spend;
+pub mod statusline;
 mod totals;
 
 pub use books::{Books, Group, Selection};
