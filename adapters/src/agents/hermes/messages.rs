@@ -12,7 +12,7 @@ use super::totals::{self, ModelRow};
 use crate::edit_tracker::EditTracker;
 use crate::input::text_at;
 use crate::json::{Object, Raw};
-use crate::record::{Verdict, key};
+use crate::record::{Verdict, is_unique, key};
 use crate::{Claim, Compaction, Context, Edit, Key, Purpose, ReadError, Reason, Sink, Time, patch};
 
 pub(super) const SUMMARY_MARKS: [&str; 2] = ["[CONTEXT COMPACTION", "[CONTEXT SUMMARY]"];
@@ -28,8 +28,6 @@ pub(super) const ERRORS: &[(&str, Verdict)] = &[
 
 /// Copies are inserted in a burst, while a reply takes longer than this to follow a prompt.
 const BURST_MILLIS: i64 = 50;
-/// Local servers number their calls from 0, so a shorter id is unique only among related sessions.
-const MIN_UNIQUE_ID: usize = 16;
 
 #[derive(Default, Deserialize)]
 #[serde(default, bound = "'de: 'a")]
@@ -183,7 +181,7 @@ impl Walk<'_> {
                 continue;
             }
             // Compaction shortens the arguments of what it copies, so the key does without them.
-            let key = key!("hermes", "edit", if id.len() < MIN_UNIQUE_ID { self.family } else { "" }, id);
+            let key = key!("hermes", "edit", if is_unique(&id) { "" } else { self.family }, id);
             if self.seen.insert(key) {
                 let paths = match arguments.patch.text() {
                     Some(text) => patch::paths(&text),
