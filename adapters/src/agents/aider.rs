@@ -1,1 +1,0 @@
-pub(super) static ADAPTERS: &[&dyn crate::Adapter] = &[];
