@@ -26,7 +26,7 @@ pub(super) struct Attempt {
     applied: bool,
     skipped: bool,
     failure: Option<Reason>,
-    /// How many lines have added to it.
+    /// Grows with all that is added, even the rest of a path whose line was still being written.
     pub revision: i64,
 }
 
@@ -88,6 +88,6 @@ impl Attempt {
         if self.paths.len() < MAX_PATHS && !self.paths.iter().any(|known| known == path) {
             self.paths.push(path.to_owned());
         }
-        self.revision += 1;
+        self.revision += 1 + path.len() as i64;
     }
 }
