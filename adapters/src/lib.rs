@@ -37,6 +37,6 @@ pub use input::{
 };
 pub use record::{
     Claim, Compaction, Context, Cost, Cover, Edit, Key, Outcome, Precision, Purpose, Reason, Time, Tokens,
-    ToolCalls, Twin, Usage,
+    ToolCalls, Trust, Twin, Usage,
 };
 pub use sink::{Diagnostic, Sink};

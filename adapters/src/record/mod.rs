@@ -15,7 +15,7 @@ pub use key::Key;
 pub(crate) use key::{is_unique, key, tag};
 pub use tokens::Tokens;
 pub(crate) use tokens::{Count, Counts, InputCount};
-pub use usage::{Cost, Cover, ToolCalls, Twin, Usage};
+pub use usage::{Cost, Cover, ToolCalls, Trust, Twin, Usage};
 
 /// What one origin (a session, seen through one format) says about one key.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]

@@ -18,6 +18,7 @@ pub struct Usage {
     pub lower_bound: bool,
     pub tools: ToolCalls,
     pub twin: Option<Twin>,
+    pub trust: Trust,
     /// The scope that this belongs to, for a total to cover. A total that has one puts all that it
     /// covers inside that wider scope.
     pub scope: Option<i64>,
@@ -84,6 +85,20 @@ pub struct Twin {
     pub within_millis: u64,
     /// An id that only some requests have. Where both sides have one, it decides instead of time.
     pub witness: Option<i64>,
+}
+
+/// For twins of which one has the figures, and only the other knows whether they are real.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Trust {
+    /// It needs no voucher, and gives none.
+    #[default]
+    Sound,
+    /// Its tokens are unknown and its cost is rough, unless its twin vouches for them.
+    Doubtful,
+    /// Its twin's tokens and cost are real.
+    Vouches,
+    /// Its twin's output and cost are real, but not its input.
+    VouchesForOutput,
 }
 
 /// What a total includes. Totals with one scope and one start are readings of one running total.

@@ -9,7 +9,8 @@ const LAUNCH: i64 = 1_790_895_600;
 const REPORT: &str = "> Tokens: 12k sent, 450 received. Cost: $0.25 message, $0.25 session.  \n";
 
 fn log(requests: usize) -> String {
-    let event = |event, properties| json!({"event": event, "properties": properties, "user_id": "u", "time": LAUNCH});
+    let event =
+        |event, properties| json!({"event": event, "properties": properties, "user_id": "u", "time": LAUNCH});
     let request = json!({"main_model": "acme/REDACTED", "prompt_tokens": 12_345, "completion_tokens": 450, "cost": 0.251, "total_cost": 0.251});
     json_lines(&[vec![event("launched", json!({}))], vec![event("message_send", request); requests]].concat())
 }
@@ -52,7 +53,10 @@ fn the_history_decides_which_counts_are_real_in_either_order() {
                 world.totals();
             }
             assert_has(&world.totals(), expected.clone());
-            assert_has(&world.json(&["daily", "--by", "model"])["rows"], json!([{"period": "2026-10-01", "model": "acme/m"}]));
+            assert_has(
+                &world.json(&["daily", "--by", "model"])["rows"],
+                json!([{"period": "2026-10-01", "model": "acme/m"}]),
+            );
             files.reverse();
         }
     }
@@ -97,7 +101,9 @@ fn each_outcome_is_read_and_a_quotation_is_none() {
     let outcomes = [
         failure("UnifiedDiffNotUnique: hunk failed to apply!\n\nAdd lines."),
         failure("price\n^^^ Bad/missing filename."),
-        failure("# 1 SEARCH/REPLACE block failed to match!\n\ncode  \n# The other 2 SEARCH/REPLACE blocks were applied successfully.\nGo on."),
+        failure(
+            "# 1 SEARCH/REPLACE block failed to match!\n\ncode  \n# The other 2 SEARCH/REPLACE blocks were applied successfully.\nGo on.",
+        ),
         "> Create new file? (Y)es/(N)o [Yes]: n  \n> Skipping edits to new.py  \n".to_owned(),
         "> Did not apply edit to a.py (--dry-run)  \n".to_owned(),
         "\nIt will say:\n\n> Applied edit to a.py  \n> Tokens: 1 sent, 2 received.\n".to_owned(),
@@ -115,7 +121,9 @@ fn each_outcome_is_read_and_a_quotation_is_none() {
 fn the_editor_takes_the_reply_that_follows_the_architects() {
     let banner = "> Main model: planner with architect edit format  \n> Editor model: typist with editor-diff edit format  \n";
     let declined = "> Edit the files? (Y)es/(N)o [Yes]: n  \n";
-    let text = format!("{banner}#### Plan  \n{REPORT}{declined}#### Again  \n{REPORT}#### The plan  \n#### in two lines  \n{REPORT}");
+    let text = format!(
+        "{banner}#### Plan  \n{REPORT}{declined}#### Again  \n{REPORT}#### The plan  \n#### in two lines  \n{REPORT}"
+    );
     let world = world_with(&history("", &text));
     assert_has(
         &world.json(&["monthly", "--by", "model", "--sort", "cost"])["rows"],
@@ -135,8 +143,12 @@ fn the_command_line_never_reaches_the_ledger() {
 #[test]
 fn moved_files_are_found_through_the_variable_and_the_config() {
     let world = World::new();
-    let (log, history) = (world.write("logs/usage", log(1)), world.write("logs/chat", history("--no-stream", REPORT)));
-    world.write(".aider.conf.yml", format!("dark-mode: true\nchat-history-file: '{}' # shared\n", history.display()));
+    let (log, history) =
+        (world.write("logs/usage", log(1)), world.write("logs/chat", history("--no-stream", REPORT)));
+    world.write(
+        ".aider.conf.yml",
+        format!("dark-mode: true\nchat-history-file: '{}' # shared\n", history.display()),
+    );
     let run = Run::of(world.command(&["monthly", "--json"]).env("AIDER_ANALYTICS_LOG", log));
     assert_eq!(run.json()["totals"]["tokens"]["input"], 12_345);
 }

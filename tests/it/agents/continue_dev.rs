@@ -83,11 +83,17 @@ fn equal_replies_in_one_session_are_separate_requests() {
 fn an_editor_session_has_edits_and_no_usage() {
     let world = World::new();
     let call = |status| {
-        let state = json!({"toolCallId": "c", "toolCall": {"function": {"name": "multi_edit"}}, "status": status});
+        let state =
+            json!({"toolCallId": "c", "toolCall": {"function": {"name": "multi_edit"}}, "status": status});
         json!({"message": {"role": "assistant", "content": ""}, "toolCallStates": [state]})
     };
-    for (status, expected) in [("calling", json!({"applied": 0, "unknown": 1})), ("done", json!({"applied": 1, "unknown": 0}))] {
-        world.write(".continue/sessions/a.json", json!({"sessionId": "a", "history": [call(status)]}).to_string());
+    for (status, expected) in
+        [("calling", json!({"applied": 0, "unknown": 1})), ("done", json!({"applied": 1, "unknown": 0}))]
+    {
+        world.write(
+            ".continue/sessions/a.json",
+            json!({"sessionId": "a", "history": [call(status)]}).to_string(),
+        );
         assert_has(&world.edit_totals(), expected);
     }
     assert_eq!((world.totals()["observations"].take(), world.diagnostics()), (json!(0), vec![]));
@@ -97,7 +103,8 @@ fn an_editor_session_has_edits_and_no_usage() {
 fn the_first_turn_is_dated_by_the_index() {
     let world = World::new();
     let prompt = json!({"message": {"role": "user", "content": "Go"}});
-    world.write(".continue/sessions/sessions.json", r#"[{"sessionId": "a", "dateCreated": "1735732800000"}]"#);
+    world
+        .write(".continue/sessions/sessions.json", r#"[{"sessionId": "a", "dateCreated": "1735732800000"}]"#);
     save(&world, "a", &[prompt.clone(), reply(1), prompt, reply(2)], 3);
     assert_has(
         &world.json(&["daily"])["rows"],
@@ -108,7 +115,8 @@ fn the_first_turn_is_dated_by_the_index() {
 #[test]
 fn a_renamed_count_is_reported() {
     let world = World::new();
-    world.write(".continue/sessions/a.json", session("a", &[reply(1)], 1).replace("completion_tokens", "out"));
+    world
+        .write(".continue/sessions/a.json", session("a", &[reply(1)], 1).replace("completion_tokens", "out"));
     assert_eq!(world.diagnostics(), ["missing_field"]);
 }
 
@@ -116,6 +124,7 @@ fn a_renamed_count_is_reported() {
 fn a_moved_folder_is_found() {
     let world = World::new();
     world.write("moved/sessions/a.json", session("a", &[reply(1)], 1));
-    let run = Run::of(world.command(&["monthly", "--json"]).env("CONTINUE_GLOBAL_DIR", world.home().join("moved")));
+    let run =
+        Run::of(world.command(&["monthly", "--json"]).env("CONTINUE_GLOBAL_DIR", world.home().join("moved")));
     assert_has(&run.json()["totals"], expected(1));
 }

@@ -24,7 +24,9 @@ fn fed(lines: &[Value]) -> World {
 #[test]
 fn a_line_gives_usage_and_edits_under_its_own_agent() {
     let activity = json!([{"t": "search_replace", "p": "src/a.js", "ok": false}]);
-    let world = fed(&[json!({"model": "gpt-5", "input": 1200, "cache_read": 1000, "output": 40, "activity": activity})]);
+    let world = fed(&[
+        json!({"model": "gpt-5", "input": 1200, "cache_read": 1000, "output": 40, "activity": activity}),
+    ]);
     let tokens = json!({"input": 1200, "cache_read": 1000, "cache_write": null, "input_uncached": null, "total": 1240});
     assert_has(
         &world.json(&["daily", "--by", "agent,model", "--agent", "yee"])["rows"],
@@ -83,7 +85,10 @@ fn broken_json_is_placed_and_an_unfinished_line_arrives_later() {
     let (start, end) = whole.split_at(20);
     let world = world(format!("{{'agent': 1}}\n[1]\n{start}"));
     let scan = world.json(&["scan"]);
-    assert_has(&scan["diagnostics"], json!([{"code": "bad_line"}, {"code": "bad_line"}, {"code": "torn_line"}]));
+    assert_has(
+        &scan["diagnostics"],
+        json!([{"code": "bad_line"}, {"code": "bad_line"}, {"code": "torn_line"}]),
+    );
     assert!(scan["diagnostics"][0]["message"].as_str().unwrap().contains("column 2"), "{scan}");
     world.append(FILE, end);
     assert_eq!(world.totals()["tokens"]["output"], 7);
@@ -92,7 +97,8 @@ fn broken_json_is_placed_and_an_unfinished_line_arrives_later() {
 #[test]
 fn times_are_read_with_any_zone_or_as_unix_time() {
     let times = [json!("2026-10-07 01:00:00+02:00"), json!(1_791_327_600), json!(1_791_327_600_000_i64)];
-    let lines: Vec<_> = (0..).zip(times).map(|(id, time)| json!({"id": id, "time": time, "output": 1})).collect();
+    let lines: Vec<_> =
+        (0..).zip(times).map(|(id, time)| json!({"id": id, "time": time, "output": 1})).collect();
     assert_has(&fed(&lines).json(&["daily"])["rows"], json!([{"period": "2026-10-06", "observations": 3}]));
 }
 

@@ -85,7 +85,8 @@ fn an_old_total_that_grows_counts_its_growth() {
 fn equal_ids_on_two_machines_are_two_sessions_and_a_copy_is_one() {
     for (created, input) in [("2026-10-01 07:00:00", 11_400), ("2026-10-01 00:00:00", 5700)] {
         let world = World::new();
-        let stores = [STORE, "AppData/Roaming/Block/goose/data/sessions/sessions.db"].map(|path| Store::old(&world, path));
+        let stores = [STORE, "AppData/Roaming/Block/goose/data/sessions/sessions.db"]
+            .map(|path| Store::old(&world, path));
         stores.iter().for_each(Store::resume);
         stores[1].run(&format!("UPDATE sessions SET created_at = '{created}'"));
         assert_has(&world.totals(), json!({"conflicts": 0, "tokens": {"input": input}}));
@@ -106,7 +107,10 @@ fn old_and_new_tools_report_their_outcomes() {
         ("edit", "", Value::Null),
     ];
     for (id, (name, command, result)) in calls.into_iter().enumerate() {
-        let (id, call) = (id.to_string(), json!({"value": {"name": name, "arguments": {"path": "a", "command": command}}}));
+        let (id, call) = (
+            id.to_string(),
+            json!({"value": {"name": name, "arguments": {"path": "a", "command": command}}}),
+        );
         store.message("assistant", json!({"type": "toolRequest", "id": id, "toolCall": call}), OCTOBER);
         world.totals();
         store.message("user", json!({"type": "toolResponse", "id": id, "toolResult": result}), OCTOBER);

@@ -121,13 +121,22 @@ fn a_session_above_its_main_rows_has_usage_of_no_model() {
          INSERT INTO session_model_usage (session_id, model, task, input_tokens, output_tokens)
          VALUES ('s', 'titler', 'title_generation', 200, 5)",
     );
-    let row = |model: Value, input, output| json!({"model": model, "tokens": {"input": input, "output": output}});
-    assert_has(&by_model(&world), json!([row(json!("first"), 1100, 10), row(json!("titler"), 200, 5), row(Value::Null, 30, 4)]));
+    let row =
+        |model: Value, input, output| json!({"model": model, "tokens": {"input": input, "output": output}});
+    assert_has(
+        &by_model(&world),
+        json!([row(json!("first"), 1100, 10), row(json!("titler"), 200, 5), row(Value::Null, 30, 4)]),
+    );
 }
 
 #[test]
 fn a_cost_is_trusted_only_as_its_status_allows() {
-    for (status, recorded) in [("'actual'", json!(0.5)), ("'unknown'", Value::Null), ("'included'", Value::Null), ("NULL", Value::Null)] {
+    for (status, recorded) in [
+        ("'actual'", json!(0.5)),
+        ("'unknown'", Value::Null),
+        ("'included'", Value::Null),
+        ("NULL", Value::Null),
+    ] {
         let world = World::new();
         let store = Store::new(&world);
         store.request("first", 0);
@@ -143,7 +152,11 @@ fn an_edit_is_judged_by_the_error_of_its_first_json_value() {
     store.edit("r", "read_file", r#"{"truncated": true}"#);
     store.edit("a", "write_file", r#"{"bytes_written": 4, "lint": {"status": "error", "error": "E1"}}"#);
     store.edit("b", "write_file", r#"{"bytes_written": 0, "error": "Disk full"}"#);
-    store.edit("c", "patch", "{\"success\": false, \"error\": \"Could not find a match\"}\n\n[Tool loop warning: 3]");
+    store.edit(
+        "c",
+        "patch",
+        "{\"success\": false, \"error\": \"Could not find a match\"}\n\n[Tool loop warning: 3]",
+    );
     store.edit("c", "patch", "[Old tool output cleared to save context space]");
     assert_has(
         &world.edit_totals(),

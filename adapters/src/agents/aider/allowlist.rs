@@ -11,7 +11,10 @@ const EVENT: Rule = Object(&[
     ("event", OneOf("launched message_send exit")),
     ("user_id", Id),
     ("time", Time),
-    ("properties", Object(&[("main_model", Name), ("prompt_tokens completion_tokens cost total_cost", Number)])),
+    (
+        "properties",
+        Object(&[("main_model", Name), ("prompt_tokens completion_tokens cost total_cost", Number)]),
+    ),
 ]);
 
 /// The frame of each line stays, since it tells whose line it is.
@@ -25,7 +28,9 @@ const CHAT: Rule = Text(&[
     Pattern(r"^> Tokens: [0-9.k]+ sent, (?:[0-9.k]+ cache (?:write|hit), )*[0-9.k]+ received\."),
     Pattern(r" ?Cost: \$[0-9.]+ message, \$[0-9.]+ session\."),
     Pattern(r"^> (?:Applied edit|Skipping edits|Did not apply edit) to (?<path>[^\r\n]*\S)"),
-    Pattern(r"^## SearchReplaceNoExactMatch: This SEARCH block failed to exactly match lines in (?<path>[^\r\n]+)"),
+    Pattern(
+        r"^## SearchReplaceNoExactMatch: This SEARCH block failed to exactly match lines in (?<path>[^\r\n]+)",
+    ),
     Pattern(r"^# The other [0-9]+ SEARCH/REPLACE blocks? were applied successfully\."),
     Pattern(r"^Note: some hunks did apply successfully"),
     Phrases(&FAILURES),

@@ -11,8 +11,8 @@ use crate::input::{Input, Line, LineError, LogParser};
 use crate::json::{Object, Raw};
 use crate::record::{Count, Counts, InputCount, key};
 use crate::{
-    Adapter, Allowlist, Candidate, Claim, Context, Cost, Format, Home, ReadError, Root, Sink, Source, Storage,
-    Trust, Usage,
+    Adapter, Allowlist, Candidate, Claim, Context, Cost, Format, Home, ReadError, Root, Sink, Source,
+    Storage, Trust, Usage,
 };
 
 /// Equal requests have equal times, so only a few other processes' can come between them.
@@ -115,7 +115,10 @@ impl Parser {
             sink.missing_field(position, field);
         }
         let [usd, so_far] = [properties.cost, properties.total_cost].map(|usd| usd.number().unwrap_or(0.0));
-        let printed = sent.get().zip(received.get()).map(|(sent, received)| Report::printed_for(sent, received, usd, so_far));
+        let printed = sent
+            .get()
+            .zip(received.get())
+            .map(|(sent, received)| Report::printed_for(sent, received, usd, so_far));
         let counts = Counts { input: InputCount::WithCache(sent), output: received, ..Counts::default() };
         let usage = Usage {
             cost: sink.cost(position, properties.cost).filter(Cost::is_positive),
@@ -132,7 +135,10 @@ impl Parser {
         let model = properties.main_model.text().filter(|name| name != "None" && !name.ends_with("REDACTED"));
         let context = self.context.get_or_insert_with(|| launch(event));
         Context::set_model(context, None, model.as_deref());
-        sink.add_usage(Claim { rank: 1, ..Claim::new(key, context, sink.time_or_file_date(millis), position, usage) });
+        sink.add_usage(Claim {
+            rank: 1,
+            ..Claim::new(key, context, sink.time_or_file_date(millis), position, usage)
+        });
     }
 
     fn repeats(&mut self, request: i64) -> u64 {

@@ -23,7 +23,9 @@ enum Stage {
     #[default]
     Main,
     /// `/architect`, `/ask` or `/code` chose the mode of one prompt, which is then shown again.
-    Commanded { architect: bool },
+    Commanded {
+        architect: bool,
+    },
     Planning,
     /// The architect has replied, and its reply will be shown as the editor's prompt.
     Planned,
@@ -46,7 +48,8 @@ impl Banner {
             self.main = main;
         } else if let Some(editor) = coder(text, "Editor model: ") {
             self.editor = editor;
-        } else if self.stage == Stage::Planned && text.starts_with("Edit the files?") && text.ends_with(": n") {
+        } else if self.stage == Stage::Planned && text.starts_with("Edit the files?") && text.ends_with(": n")
+        {
             self.stage = Stage::Main;
         }
     }

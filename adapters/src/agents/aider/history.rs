@@ -13,8 +13,8 @@ use super::{AIDER, allowlist};
 use crate::input::{Input, Line, LineError, LogParser};
 use crate::record::key;
 use crate::{
-    Adapter, Allowlist, Candidate, Claim, Context, Cost, Format, Home, ReadError, Root, Sink, Source, Storage, Time,
-    Tokens, Trust, Usage,
+    Adapter, Allowlist, Candidate, Claim, Context, Cost, Format, Home, ReadError, Root, Sink, Source,
+    Storage, Time, Tokens, Trust, Usage,
 };
 
 const FILE: &str = ".aider.chat.history.md";
@@ -43,7 +43,8 @@ impl Adapter for History {
 
     fn read(&self, input: &mut Input, sink: &mut Sink) -> Result<(), ReadError> {
         // Only under its own name does the file lie in its project.
-        let folder = Some(&input.source().path).filter(|path| path.ends_with(FILE)).and_then(|path| path.parent());
+        let folder =
+            Some(&input.source().path).filter(|path| path.ends_with(FILE)).and_then(|path| path.parent());
         let project = folder.map(|folder| folder.to_string_lossy().into_owned());
         input.read_log(sink, || Parser { project, ..Parser::default() })
     }
@@ -131,7 +132,11 @@ impl Parser {
                     self.launch.unfinished = Some((report, position));
                 }
                 None if is_ended && figures.starts_with(|first: char| first.is_ascii_digit()) => {
-                    sink.diagnose(position, "bad_line", "the token report has an unknown form, so it was passed over");
+                    sink.diagnose(
+                        position,
+                        "bad_line",
+                        "the token report has an unknown form, so it was passed over",
+                    );
                 }
                 _ => {}
             }

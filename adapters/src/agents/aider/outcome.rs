@@ -42,7 +42,9 @@ impl Attempt {
             self.name(path);
         } else if let Some(path) = skipped {
             self.skipped = true;
-            self.name(path.trim_end_matches(" (--dry-run)").trim_end_matches(" that matches gitignore spec."));
+            self.name(
+                path.trim_end_matches(" (--dry-run)").trim_end_matches(" that matches gitignore spec."),
+            );
         } else if FAILURES.contains(&text) {
             self.failure = Some(Reason::Other);
             self.revision += 1;
@@ -81,7 +83,10 @@ impl Attempt {
             (false, None, false) => return None,
         };
         // Files are sent whole.
-        Some(Edit { after_truncated_read: Some(false), ..Edit::new(format, self.paths.clone()).with(verdict) })
+        Some(Edit {
+            after_truncated_read: Some(false),
+            ..Edit::new(format, self.paths.clone()).with(verdict)
+        })
     }
 
     fn name(&mut self, path: &str) {
