@@ -56,7 +56,12 @@ impl Home {
         let mut lines = text.lines().filter(|line| !line.trim_start().starts_with("//"));
         let value = lines.find_map(|line| after_key(line, key))?;
         let path = serde_json::Deserializer::from_str(value).into_iter::<Raw>().next()?.ok()?.string()?;
-        let path = self.expand(path.into());
+        self.configured(path.into())
+    }
+
+    /// A path from one of this home's settings files, if it is to be followed.
+    pub(crate) fn configured(&self, path: PathBuf) -> Option<PathBuf> {
+        let path = self.expand(path);
         (path.starts_with(&self.dir) || (path.is_absolute() && !self.variables.is_empty())).then_some(path)
     }
 

@@ -9,7 +9,8 @@
 //! inputs of three rules, which the ledger applies to all products alike:
 //!
 //! - **same key**: claims that share a [`Key`] are one record (forks, resumes, archives);
-//! - **twins**: claims from two formats that share no key pair up by [`Twin`];
+//! - **twins**: claims from two formats that share no key pair up by [`Twin`], and one may
+//!   vouch for the other's counts by its [`Trust`];
 //! - **covers**: a total with a [`Cover`] counts only its excess over the claims in its scope.
 //!
 //! [`Reader`] owns all file access: size limits, text encodings, compression, hashing, and

@@ -31,6 +31,7 @@ fn read(row: &Row) -> Result<Setting> {
         session: row.get(4)?,
         parent_session: row.get(5)?,
         session_started: row.get(6)?,
+        machine: None,
         client: row.get(7)?,
         writer_version: row.get(8)?,
         project: row.get(9)?,

@@ -1,7 +1,9 @@
 //! The columns that are particular to each kind of record.
 
 use rusqlite::{Result, Row, Statement, params};
-use tokledger_adapters::{Compaction, Cost, Cover, Edit, Outcome, Reason, Tokens, ToolCalls, Twin, Usage};
+use tokledger_adapters::{
+    Compaction, Cost, Cover, Edit, Outcome, Reason, Tokens, ToolCalls, Trust, Twin, Usage,
+};
 
 use super::rows::{SHARED_COLUMNS, bind, named};
 use crate::resolve::Fact;
@@ -30,6 +32,11 @@ pub trait Stored: Fact {
         std::iter::empty()
     }
 
+    /// Whether it counts as it stands, where no other claim bears on it.
+    fn is_final(&self) -> bool {
+        true
+    }
+
     /// Whether a report would show the same figures for both.
     fn has_figures_of(&self, other: &Self) -> bool {
         self == other
@@ -41,19 +48,34 @@ const SUMMED: u8 = 2;
 const LOWER_BOUND: u8 = 4;
 const JUDGED_BY_OUTPUT: u8 = 8;
 const COST_IN_TOTAL: u8 = 16;
+/// Two bits, which hold an index into [`TRUSTS`].
+const TRUST_SHIFT: u8 = 5;
+const TRUSTS: [Trust; 4] = [Trust::Sound, Trust::Doubtful, Trust::Vouches, Trust::VouchesForOutput];
 
 impl Stored for Usage {
     const TABLE: &str = "usage";
     const OWN_COLUMNS: usize = 19;
 
     fn bind(&self, insert: &mut Statement) -> Result<()> {
-        let Self { tokens, requests, cost, cost_in_total, summed, lower_bound, tools, twin, scope, covers } =
-            self;
+        let Self {
+            tokens,
+            requests,
+            cost,
+            cost_in_total,
+            summed,
+            lower_bound,
+            tools,
+            twin,
+            trust,
+            scope,
+            covers,
+        } = self;
         let flags = (u8::from(cost.is_some_and(|cost| cost.rough)) * ROUGH_COST)
             | (u8::from(*cost_in_total) * COST_IN_TOTAL)
             | (u8::from(*summed) * SUMMED)
             | (u8::from(*lower_bound) * LOWER_BOUND)
-            | (u8::from(covers.is_some_and(|cover| cover.judged_by_output)) * JUDGED_BY_OUTPUT);
+            | (u8::from(covers.is_some_and(|cover| cover.judged_by_output)) * JUDGED_BY_OUTPUT)
+            | ((*trust as u8) << TRUST_SHIFT);
         let values = params![
             tokens.input,
             tokens.input_uncached,
@@ -110,6 +132,7 @@ impl Stored for Usage {
             lower_bound: flags & LOWER_BOUND != 0,
             tools: ToolCalls { count: row.get(SHARED_COLUMNS + 10)?, digest: row.get(SHARED_COLUMNS + 11)? },
             twin: number(12)?.map(twin).transpose()?,
+            trust: TRUSTS[usize::from(flags >> TRUST_SHIFT) % TRUSTS.len()],
             scope: number(15)?,
             covers: number(16)?.map(cover).transpose()?,
         })
@@ -120,6 +143,10 @@ impl Stored for Usage {
         [twin, self.scope.map(Link::Scope), self.covers.map(|cover| Link::Covers(cover.scope))]
             .into_iter()
             .flatten()
+    }
+
+    fn is_final(&self) -> bool {
+        self.trust != Trust::Doubtful
     }
 
     fn has_figures_of(&self, other: &Self) -> bool {

@@ -161,7 +161,7 @@ impl<'a, T: Stored> Table<'a, T> {
                 return Ok(false);
             }
         }
-        Ok(true)
+        Ok(fact.is_final())
     }
 
     pub(super) fn is_covered(&self, scope: i64) -> Result<bool> {

@@ -1,4 +1,4 @@
-use tokledger_adapters::{Cost, Cover, Key, Precision, Tokens, Twin};
+use tokledger_adapters::{Cost, Cover, Key, Precision, Tokens, Trust, Twin};
 
 use super::*;
 
@@ -90,6 +90,22 @@ fn twins_pair_one_to_one_and_only_across_views() {
         twin("stream", 500, None),
     ];
     assert_eq!(counted(&claims), [(0, 100), (28, 100), (500, 100)]);
+}
+
+#[test]
+fn doubtful_counts_stand_only_as_far_as_a_twin_vouches() {
+    let trusted = |trust, rank, record| {
+        with(record, |record| (record.claim.fact.trust, record.claim.rank) = (trust, rank))
+    };
+    let counts = |voucher: Option<Trust>| {
+        let mut claims = vec![trusted(Trust::Doubtful, 1, twin("log", 0, None))];
+        claims.extend(voucher.map(|trust| trusted(trust, 0, twin("chat", 1, None))));
+        let [record] = &Usage::resolve(claims)[..] else { panic!() };
+        (record.claim.fact.tokens.input, record.claim.fact.tokens.output)
+    };
+    assert_eq!([counts(None), counts(Some(Trust::Sound))], [(None, None); 2]);
+    assert_eq!(counts(Some(Trust::VouchesForOutput)), (None, Some(10)));
+    assert_eq!(counts(Some(Trust::Vouches)), (Some(100), Some(10)));
 }
 
 #[test]

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use tokledger_adapters::{Cost, Tokens, Trust, Usage};
+
 use super::{Observation, same_key};
 
 pub(super) fn pair(observations: Vec<Observation>) -> Vec<Observation> {
@@ -11,7 +13,28 @@ pub(super) fn pair(observations: Vec<Observation>) -> Vec<Observation> {
         alike.entry(fingerprint).or_default().push(observation);
     }
     let singles = alike.remove(&None).unwrap_or_default();
-    singles.into_iter().chain(alike.into_values().flat_map(pair_alike)).collect()
+    let mut paired: Vec<_> = singles.into_iter().chain(alike.into_values().flat_map(pair_alike)).collect();
+    for observation in &mut paired {
+        settle_doubt(&mut observation.record.claim.fact, Trust::Sound);
+    }
+    paired
+}
+
+/// Keeps of doubtful figures only those that `voucher` confirms.
+fn settle_doubt(usage: &mut Usage, voucher: Trust) {
+    if usage.trust != Trust::Doubtful {
+        return;
+    }
+    usage.trust = Trust::Sound;
+    let Tokens { output, reasoning, .. } = usage.tokens;
+    match voucher {
+        Trust::Vouches => {}
+        Trust::VouchesForOutput => usage.tokens = Tokens { output, reasoning, ..Tokens::default() },
+        Trust::Sound | Trust::Doubtful => {
+            usage.tokens = Tokens::default();
+            usage.cost = usage.cost.map(|cost| Cost { rough: true, ..cost });
+        }
+    }
 }
 
 /// Takes the closest pairs first. `alike` is in the order of its keys, which settles ties.
@@ -63,6 +86,8 @@ fn share_a_view(left: &Observation, right: &Observation) -> bool {
 fn join(left: Observation, right: Observation) -> Option<Observation> {
     let pair = [left.record, right.record];
     let mut record = same_key::combine(&pair)?;
+    let voucher = pair.iter().map(|record| record.claim.fact.trust).max()?;
+    settle_doubt(&mut record.claim.fact, voucher);
     // Views differ in what they store, so their differences are no conflict.
     record.conflict = pair.iter().any(|record| record.conflict);
     record.claim.fact.cost =

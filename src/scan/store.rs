@@ -126,8 +126,13 @@ fn save(
 }
 
 fn records<T>(claims: Vec<Claim<T>>, provenance: &Arc<Provenance>, source: i64) -> Vec<Record<T>> {
-    claims
-        .into_iter()
-        .map(|claim| Record { claim, provenance: Arc::clone(provenance), source, conflict: false })
-        .collect()
+    let record = |mut claim: Claim<T>| {
+        let mut provenance = Arc::clone(provenance);
+        if let Some(machine) = claim.context.machine.clone() {
+            Arc::make_mut(&mut claim.context).machine = None;
+            Arc::make_mut(&mut provenance).machine = machine;
+        }
+        Record { claim, provenance, source, conflict: false }
+    };
+    claims.into_iter().map(record).collect()
 }

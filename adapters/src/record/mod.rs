@@ -61,6 +61,9 @@ pub struct Context {
     pub parent_session: Option<String>,
     /// Epoch milliseconds. The oldest session that has a record is credited with it.
     pub session_started: Option<i64>,
+    /// Only where the source names one. The scanner takes it out, in place of its own label.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub machine: Option<String>,
     pub client: Option<String>,
     pub writer_version: Option<String>,
     pub project: Option<String>,

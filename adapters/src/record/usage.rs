@@ -88,6 +88,7 @@ pub struct Twin {
 }
 
 /// For twins of which one has the figures, and only the other knows whether they are real.
+/// The ledger stores a variant by its place in this list.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Trust {
     /// It needs no voucher, and gives none.

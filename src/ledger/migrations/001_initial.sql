@@ -76,7 +76,7 @@ CREATE TABLE usage (
     reasoning        INTEGER,
     requests         INTEGER,
     cost_nano_usd    INTEGER,
-    flags            INTEGER NOT NULL,      -- 1 rough cost, 2 summed, 4 lower bound, 8 judged by output, 16 cost in a total
+    flags            INTEGER NOT NULL,      -- 1 rough cost, 2 summed, 4 lower bound, 8 judged by output, 16 cost in a total, 96 trust
     tool_calls       INTEGER NOT NULL,
     tool_digest      INTEGER NOT NULL,
     twin             INTEGER,

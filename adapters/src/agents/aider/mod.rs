@@ -9,8 +9,6 @@ mod history;
 mod outcome;
 mod report;
 
-use std::path::PathBuf;
-
 use crate::input::read_pointer_file;
 use crate::{Adapter, Agent, Home, Root};
 
@@ -29,8 +27,7 @@ fn roots(home: &Home, default: &str, variable: &str, option: &str) -> Vec<Root> 
     let config = read_pointer_file(&home.join(".aider.conf.yml")).unwrap_or_default();
     let configured = config.lines().find_map(|line| {
         let value = line.strip_prefix(option)?.strip_prefix(':')?.split(" #").next()?;
-        let value = value.trim().trim_matches(['"', '\'']);
-        Some(value.strip_prefix("~/").map_or_else(|| PathBuf::from(value), |below| home.join(below)))
+        home.configured(value.trim().trim_matches(['"', '\'']).into())
     });
     let moved = [home.variable(variable), configured].into_iter().flatten().filter(|path| path.is_absolute());
     moved.chain([home.join(default)]).map(|path| Root { path, depth: 0 }).collect()

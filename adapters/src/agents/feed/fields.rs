@@ -16,6 +16,7 @@ pub(super) struct Entry<'a> {
     pub time: Raw<'a>,
     pub approximate_time: Raw<'a>,
 
+    pub machine: Raw<'a>,
     pub client: Raw<'a>,
     pub writer_version: Raw<'a>,
     pub parent_session: Raw<'a>,

@@ -131,6 +131,7 @@ fn context(entry: &Entry, identity: Context, check: &mut Checker) -> Context {
     Context {
         purpose: purpose.or(parent_session.as_ref().map(|_| Purpose::Subagent)).unwrap_or_default(),
         parent_session,
+        machine: check.name("machine", entry.machine),
         client: check.name("client", entry.client),
         writer_version: check.name("writer_version", entry.writer_version),
         project: check.name("project", entry.project),
