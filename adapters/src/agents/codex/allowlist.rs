@@ -13,27 +13,24 @@ const ENTRY: Rule = Object(&[
     ("type record_type", Name),
     ("id", Id),
     ("type=session_meta", With(&[("payload", META)])),
-    ("type=turn_context", With(&[("payload", Object(&[("turn_id", UUID), ("cwd", Path), ("model", Name)]))])),
+    ("type=turn_context", With(&[("payload", Object(&[("turn_id", Id), ("cwd", Path), ("model", Name)]))])),
     ("type=token_usage_record", With(&[("payload", RECORD)])),
     ("type=compacted", With(&[("payload", COMPACTED)])),
     ("type=event_msg", With(&[("payload", EVENT)])),
     ("type=response_item", With(&[("payload", ITEM)])),
 ]);
 
-/// The time and the version that open a UUIDv7 stay, since they tell a replayed turn from an own one.
-const UUID: Rule = Id;
-
 const META: Rule = Object(&[
-    ("id forked_from_id parent_thread_id", UUID),
+    ("id forked_from_id parent_thread_id", Id),
     ("timestamp", Time),
     ("cwd", Path),
     ("originator cli_version model_provider", Name),
     ("source", Either(&[Name, Object(&[("subagent", Either(&[Name, SPAWN]))])])),
-    ("history_base", Object(&[("thread_id", UUID)])),
+    ("history_base", Object(&[("thread_id", Id)])),
     ("subagent_history_start_ordinal", Number),
 ]);
 
-const SPAWN: Rule = Object(&[("thread_spawn", Object(&[("parent_thread_id", UUID)]))]);
+const SPAWN: Rule = Object(&[("thread_spawn", Object(&[("parent_thread_id", Id)]))]);
 
 const USAGE: Rule = Object(&[
     ("input_tokens cached_input_tokens cache_write_input_tokens", Number),
@@ -59,7 +56,7 @@ const PATCH_RESULT: Fields = &[
 
 const EVENT: Rule = Object(&[
     ("type", Name),
-    ("turn_id", UUID),
+    ("turn_id", Id),
     ("info", Object(&[("total_token_usage last_token_usage", USAGE)])),
     ("thread_settings", SETTINGS),
     ("type=patch_apply_end", With(PATCH_RESULT)),

@@ -78,17 +78,20 @@ impl Requests {
         }
         // A replay keeps its turn's id. Without one, a copy is told by the parent's equal counts.
         let session = &thread.context.session;
-        if thread.turn_id.is_none() {
-            fact.scope = Some(tag!("codex", session, sum, usage));
-        }
-        if let (Some(parent), Author::ParentUnmarked | Author::Either) = (&thread.ancestor, author) {
-            // Siblings share the copies, but each has its own requests, however alike they are. A
-            // start of its own, long before any real time, keeps them from being read as one total.
-            let after = (author == Author::Either).then(|| (tag!(session) as u32).into());
-            fact.covers = Some(Cover { after, ..Cover::all_of(tag!("codex", parent, sum, usage)) });
-        }
         let key =
             key!("codex", "count", thread.turn_id.as_ref().unwrap_or(session), self.restarts, sum, usage);
+        let scope_in = |thread: &str| tag!("codex", thread, sum, usage);
+        fact.scope = thread.turn_id.is_none().then(|| scope_in(session));
+        let original = || thread.ancestor.as_deref().map(scope_in).map(Cover::all_of);
+        if author == Author::ParentUnmarked {
+            fact.covers = original();
+        } else if author == Author::Either {
+            // Siblings that covered the parent's scope would cancel each other's equal requests. So
+            // each covers a scope of its own, into which an empty total brings the parent's request.
+            let link = Usage { covers: original(), scope: fact.scope, ..Usage::default() };
+            sink.add_usage(thread.claim(key!(key, "link"), place, link));
+            fact.covers = fact.scope.take().map(Cover::all_of);
+        }
         self.add(thread.claim(key, place, fact), sink);
     }
 
