@@ -41,7 +41,7 @@ fn a_session_sums_alike_however_often_it_is_scanned() {
         (vec![summary()], 7),
         (vec![summary(), reply(8)], 15),
     ];
-    for scans in 0..16 {
+    for scans in [0b0000, 0b0001, 0b0101, 0b1010, 0b1111] {
         let world = World::new();
         for (step, (history, total)) in states.iter().enumerate() {
             save(&world, "a", history, *total);

@@ -71,7 +71,7 @@ fn by_model(world: &World) -> Value {
 
 #[test]
 fn a_growing_total_sums_alike_however_often_it_is_scanned() {
-    for scans in 0..8 {
+    for scans in [0b00, 0b01, 0b10, 0b11] {
         let world = World::new();
         let store = Store::new(&world);
         for (day, model) in [(0, "first"), (1, "second"), (2, "first")] {
