@@ -3,7 +3,7 @@
 use super::session::Session;
 use super::{QWEN, allowlist};
 use crate::input::Input;
-use crate::json::has_key;
+use crate::json::{after_key, has_key};
 use crate::{Adapter, Allowlist, Candidate, Format, Home, ReadError, Root, Sink, Source, Storage};
 
 /// A subagent's is a format of its own, so that its requests can be twins of its parent's.
@@ -26,15 +26,11 @@ impl Adapter for Transcript {
     }
 
     fn recognise(&self, file: &Candidate) -> Option<Source> {
-        let name = file.name();
         let is_own = |head: &str| {
             let first = head.lines().find(|line| is_qwens(line));
-            first.is_some_and(|line| has_key(line, "isSidechain") == self.is_subagent)
+            first.is_some_and(|line| is_subagents(file, line) == self.is_subagent)
         };
-        let is_subagents = file.ancestor(2) == "subagents";
-        let is_sessions = file.ancestor(1) == "chats" || file.ancestor(2) == "chats";
-        let is_the_others = if self.is_subagent { is_sessions } else { is_subagents };
-        ((name.ends_with(".jsonl") || file.is_named()) && !is_the_others && file.opens_like(is_own))
+        ((file.name().ends_with(".jsonl") || file.is_named()) && file.opens_like(is_own))
             .then(|| Source::of(file))
     }
 
@@ -52,4 +48,9 @@ impl Adapter for Transcript {
 fn is_qwens(line: &str) -> bool {
     let has = |key| has_key(line, key);
     has("uuid") && has("sessionId") && (has("parts") || has("systemPayload")) && !has("userType")
+}
+
+fn is_subagents(file: &Candidate, line: &str) -> bool {
+    let flag = after_key(line, "isSidechain");
+    file.ancestor(2) == "subagents" || flag.is_some_and(|flag| flag.trim_start().starts_with("true"))
 }
