@@ -71,8 +71,7 @@ pub(super) fn read(lines: &[EventLine], session: &mut Session, sink: &mut Sink) 
             "usage" => {
                 facts.is_itemised = true;
                 let (model, figures) = (model(), event.usage.or_default());
-                let scope = (count > inherited).then(|| session.scope(&model));
-                let usage = Usage { scope, ..Usage::request(figures.tokens(turn, sink)) };
+                let usage = Usage::request(figures.tokens(turn, sink));
                 let key = key!(
                     "atomcode",
                     session.family,
@@ -82,7 +81,11 @@ pub(super) fn read(lines: &[EventLine], session: &mut Session, sink: &mut Sink) 
                     figures.completion
                 );
                 let claim = Claim::new(key, &session.context_for(&model), time, turn, usage);
-                requests.push(((turn, event.round.get()), claim.in_turn(session.turn_number(turn))));
+                requests.push((
+                    (turn, event.round.get()),
+                    count <= inherited,
+                    claim.in_turn(session.turn_number(turn)),
+                ));
             }
             "assistant_message" => {
                 let context = session.context_for(&model());
@@ -116,9 +119,9 @@ pub(super) fn read(lines: &[EventLine], session: &mut Session, sink: &mut Sink) 
             _ => {}
         }
     }
-    for (round, mut request) in requests {
+    for (round, is_inherited, mut request) in requests {
         request.fact.tools = tools_by_round.remove(&round).unwrap_or_default();
-        sink.add_usage(request);
+        session.add_usage(request, is_inherited, sink);
     }
     session.edits.tracker.report_unanswered(sink);
 }

@@ -89,8 +89,19 @@ impl<'a> Session<'a> {
         started.or(Some(turn.cast_signed())).filter(|_| self.context.parent_session.is_none())
     }
 
-    pub fn scope(&self, model: &str) -> i64 {
+    fn scope(&self, model: &str) -> i64 {
         scope(&self.context.session, model)
+    }
+
+    /// Puts a turn or a request under its model's running total, unless the session only copied it.
+    pub fn add_usage(&self, mut claim: Claim<Usage>, is_inherited: bool, sink: &mut Sink) {
+        if matches!(self.inheritance, Inheritance::Unknown) {
+            // No further reading of the total will include it, and an earlier claim may be part of one.
+            claim.revision -= 1;
+        } else if !is_inherited {
+            claim.fact.scope = Some(self.scope(claim.context.model.as_deref().unwrap_or_default()));
+        }
+        sink.add_usage(claim);
     }
 
     pub fn is_inherited(&self, turn: Key) -> bool {

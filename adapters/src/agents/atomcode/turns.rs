@@ -78,7 +78,6 @@ pub(super) fn read(session: &Session, sink: &mut Sink) {
                 tokens: entry.tokens.or_default().tokens(position, sink),
                 requests: rounds.filter(|_| turn.model_usage.len() == 1),
                 tools: if index == 0 { tools } else { ToolCalls::default() },
-                scope: (!session.is_inherited(key)).then(|| session.scope(&model)),
                 ..whole
             };
             parts.push((model, usage));
@@ -90,8 +89,9 @@ pub(super) fn read(session: &Session, sink: &mut Sink) {
         for (index, (model, usage)) in parts.into_iter().enumerate() {
             let claim = Claim::new(key!(key, index), &session.context_for(&model), time, position, usage);
             // The turn may have been read before its session became an event log.
-            let (void, revision) = (facts.is_itemised, i64::from(facts.is_itemised));
-            sink.add_usage(Claim { void, revision, ..claim.in_turn(session.turn_number(id)) });
+            let (void, revision) = (facts.is_itemised, 2 * i64::from(facts.is_itemised));
+            let claim = Claim { void, revision, ..claim.in_turn(session.turn_number(id)) };
+            session.add_usage(claim, session.is_inherited(key), sink);
         }
     }
 }
