@@ -29,8 +29,7 @@ impl Owner {
             _ => (ROO_EXTENSION, ".vscode-mock/global-storage"),
         };
         // A custom store's tasks are told apart by themselves, so both products search both.
-        let custom = editors::settings(home, &CUSTOM_STORES).into_iter().map(PathBuf::from);
-        let custom = custom.filter(|store| store.is_absolute());
+        let custom = CUSTOM_STORES.iter().flat_map(|name| editors::folder_setting(home, name));
         editors::global_storage(home, extension).chain([home.join(cli)]).chain(custom).collect()
     }
 
