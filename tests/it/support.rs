@@ -27,6 +27,13 @@ impl World {
         world
     }
 
+    /// With a copy of the home of `fixtures/<case>`.
+    pub fn of_fixture(case: &str) -> Self {
+        let world = Self::new();
+        world.copy_in(&Path::new(env!("CARGO_MANIFEST_DIR")).join("fixtures").join(case).join("home"));
+        world
+    }
+
     /// A path outside the home.
     pub fn outside(&self, name: &str) -> PathBuf {
         self.dir.path().join(name)
