@@ -3,6 +3,7 @@
 //! Data flows one way: `tokledger_adapters` → [`scan`] → [`ledger`] (with [`resolve`]) →
 //! [`report`] (with [`pricing`]) → [`render`]. `docs/architecture.md` has the tour.
 
+mod atomic;
 mod cli;
 mod config;
 mod fixture;

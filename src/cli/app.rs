@@ -1,6 +1,6 @@
 //! The flags, the environment and the config, settled once for whichever command runs.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, ensure};
 use chrono::{DateTime, Utc};
@@ -12,12 +12,15 @@ use super::options::{Global, ReportOptions};
 use super::{empty, messages, sample, to_stdout};
 use crate::config::{Config, Instant, expand_home};
 use crate::ledger::Ledger;
+use crate::pricing::{Editions, update_file_name};
 use crate::render::{self, Format, Report};
 use crate::report::{Books, Selection};
 use crate::scan::{self, Plan, Summary};
 
 pub struct App {
     pub config: Config,
+    /// Where the config is, or would be.
+    pub config_path: Option<PathBuf>,
     /// As the user asked for it. Most commands write a table otherwise.
     pub format: Option<Format>,
     pub now: DateTime<Utc>,
@@ -27,20 +30,30 @@ pub struct App {
     sample: Option<TempDir>,
 }
 
+/// What a command does with the user's config.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum ConfigUse {
+    Reads,
+    /// So the file need not exist yet.
+    Edits,
+    /// So a fault in the file must not stop it.
+    Ignores,
+}
+
 impl App {
-    pub fn new(global: Global, ignores_config: bool) -> Result<Self> {
-        let config = match (global.config, variable("TOKLEDGER_CONFIG")) {
-            _ if ignores_config => Config::default(),
-            (Some(named), _) => Config::load(&expand_home(&named))?,
-            (None, _) if global.sample => Config::default(),
-            (None, named) => {
-                let path = named.or_else(|| Some(platform_folders()?.config_dir().join("config.toml")));
-                path.filter(|path| path.exists())
-                    .map(|path| Config::load(&path))
-                    .transpose()?
-                    .unwrap_or_default()
-            }
+    pub fn new(global: Global, usage: ConfigUse) -> Result<Self> {
+        let must_exist = global.config.is_some() && usage == ConfigUse::Reads;
+        let by_default = || {
+            variable("TOKLEDGER_CONFIG")
+                .or_else(|| Some(platform_folders()?.config_dir().join("config.toml")))
         };
+        let config_path =
+            global.config.map(|path| expand_home(&path)).or_else(|| by_default().filter(|_| !global.sample));
+        let is_read = |path: &&PathBuf| usage != ConfigUse::Ignores && (must_exist || path.exists());
+        let loaded = config_path.as_ref().filter(is_read).map(|path| Config::load(path));
+        let mut config = loaded.transpose()?.unwrap_or_default();
+        config.catalogue =
+            platform_folders().map(|folders| folders.data_local_dir().join(update_file_name()));
         let sample = global.sample.then(sample::unpack).transpose().context("cannot unpack the sample")?;
         let homes: Vec<_> = global.home.iter().map(|home| expand_home(home)).collect();
         for home in &homes {
@@ -52,6 +65,7 @@ impl App {
         }
         Ok(Self {
             config,
+            config_path,
             format: if global.json { Some(Format::Json) } else { global.format },
             now: now(global.sample)?,
             ledger: global.ledger.map(|path| expand_home(&path)).or_else(|| variable("TOKLEDGER_LEDGER")),
@@ -68,6 +82,11 @@ impl App {
             self.ledger.clone().or_else(by_default)
         };
         path.context("there is no home folder to keep the ledger in; name a file with --ledger")
+    }
+
+    pub fn is_ledger(&self, file: &Path) -> bool {
+        let real = |path: &Path| dunce::canonicalize(path).or_else(|_| std::path::absolute(path)).ok();
+        self.ledger_path().is_ok_and(|ledger| real(&ledger) == real(file))
     }
 
     pub fn ledger(&self) -> Result<Ledger> {
@@ -103,7 +122,7 @@ impl App {
         let mut bar = messages::Progress::new();
         let summary = scan::scan(ledger, plan, |done, total| {
             if done == 0 {
-                crate::pricing::preload();
+                Editions::new(self.config.catalogue.as_deref()).preload();
             }
             bar.show(done, total);
         });

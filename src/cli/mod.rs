@@ -2,11 +2,16 @@
 
 mod app;
 mod budget;
+mod backup;
 mod edits;
 mod empty;
 mod fixture;
+mod export;
+mod forget;
+mod merge;
 mod messages;
 mod options;
+mod prices;
 mod sample;
 mod scan;
 mod sources;
@@ -17,7 +22,7 @@ use std::io::{self, ErrorKind};
 use std::process::ExitCode;
 
 use anyhow::Result;
-use app::App;
+use app::{App, ConfigUse};
 use clap::{Parser, Subcommand};
 
 use crate::report::Period;
@@ -53,8 +58,13 @@ enum Command {
     Budget(budget::Args),
     Statusline(statusline::Args),
     Sources(sources::Args),
+    Prices(prices::Args),
     Scan(scan::Args),
     Fixture(fixture::Args),
+    Export(export::Args),
+    Backup(backup::Args),
+    Merge(merge::Args),
+    Forget(forget::Args),
 }
 
 /// Whether the check that a command was asked for has passed. Most ask for none.
@@ -76,9 +86,12 @@ pub fn run() -> ExitCode {
 }
 
 fn dispatch(cli: Cli) -> Result<Status> {
-    // A fixture has its own config, so a fault in the user's must not stop it.
-    let ignores_config = matches!(cli.command, Command::Fixture(_));
-    let app = &App::new(cli.global, ignores_config)?;
+    let config_use = match &cli.command {
+        Command::Fixture(_) => ConfigUse::Ignores,
+        Command::Prices(args) if args.edits_config() => ConfigUse::Edits,
+        _ => ConfigUse::Reads,
+    };
+    let app = &App::new(cli.global, config_use)?;
     match cli.command {
         Command::Monthly(args) => spend::run(app, &args, Unit::Period(Period::Month)),
         Command::Weekly(args) => spend::run(app, &args, Unit::Period(Period::Week)),
@@ -88,8 +101,13 @@ fn dispatch(cli: Cli) -> Result<Status> {
         Command::Budget(args) => budget::run(app, &args),
         Command::Statusline(args) => statusline::run(app, &args),
         Command::Sources(args) => sources::run(app, &args),
+        Command::Prices(args) => prices::run(app, &args),
         Command::Scan(args) => scan::run(app, args),
         Command::Fixture(args) => fixture::run(args, app.format),
+        Command::Export(args) => export::run(app, &args),
+        Command::Backup(args) => backup::run(app, &args),
+        Command::Merge(args) => merge::run(app, &args),
+        Command::Forget(args) => forget::run(app, &args),
     }
 }
 

@@ -1,6 +1,7 @@
 //! The optional `config.toml`. Every value is checked as it is read, so that an error has its line.
 
 mod budget;
+mod edit;
 mod values;
 
 use std::collections::BTreeMap;
@@ -9,6 +10,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow};
 pub use budget::{Budget, BudgetPeriod, Limit, Unit};
+pub use edit::{PriceEntry, set_price};
 use serde::Deserialize;
 use tokledger_adapters::Limits;
 pub use values::{Amount, Instant, Pattern, Zone, expand_home, pattern_set};
@@ -27,6 +29,9 @@ pub struct Config {
     pub projects: BTreeMap<String, Vec<Pattern>>,
     pub prices: Vec<UserPrice>,
     pub budgets: Vec<Budget>,
+    /// The file that `prices update` writes. It is no key of the config.
+    #[serde(skip)]
+    pub catalogue: Option<PathBuf>,
 }
 
 /// US dollars per million tokens.
@@ -75,7 +80,7 @@ impl Config {
     }
 }
 
-pub fn read_text(path: &Path) -> Result<String> {
+fn read_text(path: &Path) -> Result<String> {
     let bytes = std::fs::read(path).with_context(|| format!("cannot read the config {}", path.display()))?;
     let (text, _, is_malformed) = encoding_rs::UTF_8.decode(&bytes);
     anyhow::ensure!(!is_malformed, "the config {} is not UTF-8; save it in that encoding", path.display());

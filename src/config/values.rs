@@ -62,6 +62,18 @@ impl TryFrom<f64> for Amount {
     }
 }
 
+impl FromStr for Amount {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        text.trim()
+            .trim_start_matches('$')
+            .parse::<f64>()
+            .or(Err("expected a number of dollars, such as 2.50"))?
+            .try_into()
+    }
+}
+
 /// Epoch milliseconds, written as a date (its midnight in UTC) or as a time with an offset.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
 #[serde(try_from = "toml::Value")]

@@ -5,11 +5,13 @@
 
 mod contexts;
 mod facts;
+mod forget;
 mod open;
 mod rows;
 mod settle;
 mod snapshot;
 mod sources;
+mod transfer;
 mod writer;
 
 pub use contexts::Setting;

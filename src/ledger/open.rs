@@ -173,14 +173,13 @@ fn migrate(database: &mut Connection, migrations: &[&str]) -> Result<()> {
     Ok(transaction.commit()?)
 }
 
-/// Writes a consistent, one-file copy. It appears at `path` whole or not at all.
+/// Writes a consistent, one-file copy.
 pub(super) fn write_copy(database: &Connection, path: &Path) -> Result<()> {
-    let path = std::path::absolute(path)?;
-    let draft = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(&path))?;
-    database.execute("VACUUM INTO CAST(? AS TEXT)", [draft.path().as_os_str().as_encoded_bytes()])?;
-    draft.as_file().sync_all()?;
-    draft.persist(path)?;
-    Ok(())
+    crate::atomic::replace(path, |draft| {
+        Ok(database
+            .execute("VACUUM INTO CAST(? AS TEXT)", [draft.as_os_str().as_encoded_bytes()])
+            .map(drop)?)
+    })
 }
 
 /// The way out of a failure of the ledger's file, if that is what `error` is.

@@ -42,7 +42,7 @@ impl<T: Stored> Table<'_, T> {
         Ok(rows)
     }
 
-    fn linked_keys(&self, link: Link) -> Result<Vec<Key>> {
+    pub(super) fn linked_keys(&self, link: Link) -> Result<Vec<Key>> {
         let (sql, value) = match link {
             Link::Twin(twin) => ("SELECT key FROM usage WHERE twin = ?", twin),
             Link::Scope(scope) => ("SELECT key FROM usage WHERE covers = ?", scope),

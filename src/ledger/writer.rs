@@ -61,12 +61,17 @@ impl Ledger {
 
 impl Writer<'_> {
     pub fn commit(mut self) -> Result<Changes> {
+        let changes = self.settle()?;
+        self.transaction.commit()?;
+        Ok(changes)
+    }
+
+    pub(super) fn settle(&mut self) -> Result<Changes> {
         let changes = Changes { usage: self.usage.settle()?, edits: self.edits.settle()? };
         self.compactions.settle()?;
         for context in &self.usage.changed_contexts {
             self.transaction.prepare_cached("DELETE FROM summaries WHERE context = ?")?.execute([context])?;
         }
-        self.transaction.commit()?;
         Ok(changes)
     }
 }
@@ -141,13 +146,16 @@ impl<'a, T: Stored> Table<'a, T> {
                 changed |= stored.len() > 1;
             }
         }
-        // They stay until they are settled, to lead to the claims that they used to bear on.
-        for row in outdated.into_values() {
-            self.update("derived = TRUE", [row.id])?;
-            changed = true;
+        if changed || !outdated.is_empty() {
+            self.withdraw(key, outdated.into_values().map(|row| row.id))?;
         }
-        self.unsettled.extend(changed.then_some(key));
         Ok(())
+    }
+
+    /// The rows stop being claims, but stay until `key` is settled, to lead to what they bore on.
+    pub(super) fn withdraw(&mut self, key: Key, rows: impl IntoIterator<Item = i64>) -> Result<()> {
+        self.unsettled.push(key);
+        rows.into_iter().try_for_each(|id| self.update("derived = TRUE", [id]))
     }
 
     fn stands_alone(&self, fact: &T) -> Result<bool> {

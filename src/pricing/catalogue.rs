@@ -7,14 +7,11 @@ use std::rc::Rc;
 use std::sync::Arc;
 use std::time::{Duration, UNIX_EPOCH};
 
-use genai_prices::{Calculator, PriceRequest, Usage, UsageKey};
+use genai_prices::{Calculator, PriceCalculation, PriceRequest, Usage, UsageKey};
 use rustc_hash::FxHashMap;
 use tokledger_adapters::Context;
 
-use super::{Rates, Schedule, spellings};
-
-/// The crate's version, which `Cargo.toml` pins, since the crate does not say which data it holds.
-pub(super) const BUNDLED_VERSION: &str = "0.2.1";
+use super::{Editions, Rates, Schedule, spellings};
 
 /// Rates change at midnight or, for off-peak prices, on the half hour.
 const STEP_MILLIS: i64 = 30 * 60 * 1000;
@@ -22,44 +19,51 @@ const STEP_MILLIS: i64 = 30 * 60 * 1000;
 const SMALL: u64 = 1_000;
 const HUGE: u64 = 1 << 30;
 
-/// Starts decoding the catalogue, which takes tens of milliseconds, while other work goes on.
-pub fn preload() {
-    std::thread::spawn(Calculator::bundled);
-}
-
 /// `None` for a model that the catalogue lacks.
 type Listing = Option<Rc<Model>>;
 
-#[derive(Default)]
 pub(super) struct Catalogue {
+    editions: Editions,
     models: RefCell<FxHashMap<[Option<String>; 3], Listing>>,
     /// Observations come grouped by context.
     latest: RefCell<Option<(Arc<Context>, Listing)>>,
 }
 
+type Aliases = BTreeMap<String, String>;
+
 impl Catalogue {
-    pub fn stamp(&self) -> String {
-        BUNDLED_VERSION.to_owned()
+    pub fn new(editions: Editions) -> Self {
+        Self { editions, models: RefCell::default(), latest: RefCell::default() }
     }
 
-    pub fn schedule(
-        &self,
-        context: &Arc<Context>,
-        aliases: &BTreeMap<String, String>,
-        millis: i64,
-    ) -> Option<Rc<Schedule>> {
+    pub fn stamp(&self) -> &str {
+        self.editions.stamp()
+    }
+
+    pub fn schedule(&self, context: &Arc<Context>, aliases: &Aliases, millis: i64) -> Option<Rc<Schedule>> {
+        self.listing(context, aliases)?.schedule(millis.div_euclid(STEP_MILLIS))
+    }
+
+    pub fn listed_as(&self, context: &Arc<Context>, aliases: &Aliases) -> Option<String> {
+        let price = self.listing(context, aliases)?.calculate(0, None, &[])?;
+        Some(format!("{}/{}", price.provider_id, price.model_id))
+    }
+
+    fn listing(&self, context: &Arc<Context>, aliases: &Aliases) -> Listing {
         let mut latest = self.latest.borrow_mut();
         if latest.as_ref().is_none_or(|(known, _)| !Arc::ptr_eq(known, context)) {
             let key = [&context.provider, &context.model, &context.service_tier].map(Clone::clone);
-            let model = self
-                .models
-                .borrow_mut()
-                .entry(key)
-                .or_insert_with(|| Model::find(context, aliases).map(Rc::new))
-                .clone();
-            *latest = Some((Arc::clone(context), model));
+            let find = || {
+                context.model.as_ref()?;
+                self.editions
+                    .newest_first()
+                    .find_map(|edition| Model::find(edition, context, aliases))
+                    .map(Rc::new)
+            };
+            *latest =
+                Some((Arc::clone(context), self.models.borrow_mut().entry(key).or_insert_with(find).clone()));
         }
-        latest.as_ref()?.1.as_ref()?.schedule(millis.div_euclid(STEP_MILLIS))
+        latest.as_ref()?.1.clone()
     }
 }
 
@@ -76,9 +80,8 @@ struct Model {
 }
 
 impl Model {
-    fn find(context: &Context, aliases: &BTreeMap<String, String>) -> Option<Self> {
+    fn find(calculator: &'static Calculator, context: &Context, aliases: &Aliases) -> Option<Self> {
         let written = context.model.as_ref()?;
-        let calculator = Calculator::bundled();
         let known = |provider: &str| Some(calculator.find_provider(Some(provider), None).ok()??.id());
         let alias = aliases.get(written);
         let spellings = spellings::candidates(
@@ -166,6 +169,15 @@ impl Model {
     }
 
     fn probe(&self, step: i64, tier: Option<&str>, counts: &[(UsageKey, u64)]) -> Option<f64> {
+        self.calculate(step, tier, counts).map(|price| price.total_price)
+    }
+
+    fn calculate(
+        &self,
+        step: i64,
+        tier: Option<&str>,
+        counts: &[(UsageKey, u64)],
+    ) -> Option<PriceCalculation> {
         let usage: Usage = counts.iter().map(|(key, count)| (key.clone(), *count as f64)).collect();
         let time =
             UNIX_EPOCH.checked_add(Duration::from_millis(step.checked_mul(STEP_MILLIS)?.try_into().ok()?))?;
@@ -174,6 +186,6 @@ impl Model {
         request
             .price_context
             .extend(tier.map(|tier| (if tier == "batch" { "processing" } else { "service_tier" }, tier)));
-        self.calculator.calculate(&request).ok().map(|price| price.total_price)
+        self.calculator.calculate(&request).ok()
     }
 }

@@ -1,15 +1,18 @@
 //! Puts a price on usage: the user's own, then the agent's recorded cost, then the catalogue's.
 
 mod catalogue;
+mod editions;
 mod rates;
 mod spellings;
 
 use std::collections::BTreeMap;
 use std::rc::Rc;
+use std::sync::Arc;
 
 use catalogue::Catalogue;
-pub use catalogue::preload;
+pub use editions::{Editions, install, update_file_name};
 pub use rates::{Rates, Schedule};
+pub use spellings::runs_locally;
 use tokledger_adapters::{Claim, Context, Key, Usage};
 
 use crate::config::{Config, UserPrice};
@@ -39,6 +42,12 @@ pub enum CostSource {
     Computed,
 }
 
+pub enum RateSource {
+    User,
+    /// With the provider and model of the entry.
+    Catalogue(String),
+}
+
 pub struct Pricer {
     user_prices: Vec<(UserPrice, Rc<Schedule>)>,
     aliases: BTreeMap<String, String>,
@@ -53,7 +62,7 @@ impl Pricer {
         Self {
             user_prices: user_prices.collect(),
             aliases: config.aliases.clone(),
-            catalogue: Catalogue::default(),
+            catalogue: Catalogue::new(Editions::new(config.catalogue.as_deref())),
             only,
         }
     }
@@ -83,6 +92,15 @@ impl Pricer {
         }
     }
 
+    /// The rates for a context's model at one moment, and who set them.
+    pub fn schedule(&self, context: &Arc<Context>, millis: i64) -> Option<(RateSource, Rc<Schedule>)> {
+        let by_user = self.user_schedule(context, millis).map(|schedule| (RateSource::User, schedule));
+        by_user.or_else(|| {
+            let listed_as = self.catalogue.listed_as(context, &self.aliases)?;
+            Some((RateSource::Catalogue(listed_as), self.catalogue_schedule(context, millis)?))
+        })
+    }
+
     /// The model's own name beats its alias, a named provider beats none, and the latest date wins.
     fn user_schedule(&self, context: &Context, millis: i64) -> Option<Rc<Schedule>> {
         let same = |own: &str, other: &str| own.eq_ignore_ascii_case(other);
@@ -102,7 +120,7 @@ impl Pricer {
         find(model).or_else(|| find(self.aliases.get(model)?)).map(|(_, schedule)| Rc::clone(schedule))
     }
 
-    fn catalogue_schedule(&self, context: &std::sync::Arc<Context>, millis: i64) -> Option<Rc<Schedule>> {
+    fn catalogue_schedule(&self, context: &Arc<Context>, millis: i64) -> Option<Rc<Schedule>> {
         self.catalogue.schedule(context, &self.aliases, millis)
     }
 }

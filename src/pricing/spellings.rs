@@ -21,7 +21,7 @@ pub(super) fn candidates<'a>(
     known: impl Fn(&str) -> Option<&'a str>,
 ) -> Vec<Spelling<'a>> {
     let prefixed = model.split_once('/');
-    if provider.into_iter().chain(prefixed.map(|(prefix, _)| prefix)).any(is_local) {
+    if runs_locally(provider, model) {
         return Vec::new();
     }
     // The catalogue matches many models by their start, which would give this one the paid rate.
@@ -49,6 +49,10 @@ pub(super) fn candidates<'a>(
     };
     let unsuffixed: Vec<Spelling> = spellings.iter().filter_map(plain).collect();
     [spellings, unsuffixed].concat()
+}
+
+pub fn runs_locally(provider: Option<&str>, model: &str) -> bool {
+    provider.into_iter().chain(model.split_once('/').map(|(prefix, _)| prefix)).any(is_local)
 }
 
 fn is_local(provider: &str) -> bool {

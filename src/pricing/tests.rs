@@ -1,7 +1,5 @@
 //! Expected amounts are worked out from the providers' published rates.
 
-use std::sync::Arc;
-
 use tokledger_adapters::{Cost, Time, Tokens};
 
 use super::Basis::{Computed, Estimated, Recorded};
@@ -175,6 +173,6 @@ fn the_users_price_comes_first_then_a_trusted_cost_then_the_catalogue() {
 
 #[test]
 fn the_stamp_names_the_catalogue_that_is_linked() {
-    let pin = format!("genai-prices = \"={}\"", catalogue::BUNDLED_VERSION);
+    let pin = format!("genai-prices = \"={}\"", editions::BUNDLED_VERSION);
     assert!(include_str!("../../Cargo.toml").contains(&pin));
 }

@@ -15,6 +15,8 @@ pub enum Cell {
         is_estimate: bool,
         is_partial: bool,
     },
+    /// Dollars per million tokens.
+    Rate(Option<f64>),
     /// From 0 to 1.
     Percent(Option<f64>),
 }
@@ -43,7 +45,7 @@ impl Cell {
 
     pub(super) fn is_incomplete(&self) -> bool {
         match *self {
-            Self::Text(_) | Self::Percent(_) => false,
+            Self::Text(_) | Self::Rate(_) | Self::Percent(_) => false,
             Self::Count { value, is_partial } => value.is_none() || is_partial,
             Self::Money { nano_usd, is_partial, .. } => nano_usd.is_some() && is_partial,
         }
@@ -71,8 +73,12 @@ impl Cell {
                 format!("{}{}{}", if is_estimate { "~" } else { "" }, dollars(nano_usd), plus(is_partial))
             }
             Self::Money { nano_usd: None, .. } => "$ unknown".to_owned(),
+            Self::Rate(Some(rate)) if (rate * 100.0).round() / 100.0 == rate => format!("{rate:.2}"),
+            Self::Rate(Some(rate)) => rate.to_string(),
             Self::Percent(Some(share)) => format!("{:.1}%", share * 100.0),
-            Self::Text(None) | Self::Count { value: None, .. } | Self::Percent(None) => "?".to_owned(),
+            Self::Text(None) | Self::Count { value: None, .. } | Self::Rate(None) | Self::Percent(None) => {
+                "?".to_owned()
+            }
         }
     }
 }

@@ -105,7 +105,7 @@ pub struct Selection<'a> {
     pub books: &'a Books<'a>,
     pub filter: Filter,
     pub groups: Vec<&'a Group>,
-    millis: Range<i64>,
+    pub millis: Range<i64>,
 }
 
 impl<'a> Selection<'a> {
@@ -144,6 +144,27 @@ impl<'a> Selection<'a> {
             self.records_of(group)?.into_iter().for_each(|record| visit(group, record));
         }
         Ok(())
+    }
+
+    /// Every record of one kind, session by session and then by time. One session is held at a time.
+    pub fn in_order<T: Stored>(&self) -> impl Iterator<Item = Result<(&'a Group, Record<T>)>> {
+        let mut sessions: BTreeMap<_, Vec<&'a Group>> = BTreeMap::new();
+        for group in &self.groups {
+            sessions.entry((&group.setting.context.agent, &group.root_session)).or_default().push(group);
+        }
+        sessions.into_values().flat_map(|groups| {
+            let mut records = Vec::new();
+            for group in groups {
+                match self.records_of::<T>(group) {
+                    Ok(found) => records.extend(found.into_iter().map(|record| (group, record))),
+                    Err(error) => return vec![Err(error)],
+                }
+            }
+            records.sort_by_key(|(_, record)| {
+                (record.claim.time.millis, record.claim.position, record.claim.key)
+            });
+            records.into_iter().map(Ok).collect()
+        })
     }
 
     pub fn date(&self, millis: i64) -> NaiveDate {

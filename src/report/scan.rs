@@ -17,20 +17,20 @@ pub struct Scan<'a> {
 }
 
 /// What joined the ledger.
-#[derive(Serialize)]
+#[derive(Clone, Serialize)]
 pub struct Additions {
     observations: Observations,
     edits: Edits,
 }
 
-#[derive(Serialize)]
+#[derive(Clone, Serialize)]
 struct Observations {
     added: u64,
     revised: u64,
     conflicts: u64,
 }
 
-#[derive(Serialize)]
+#[derive(Clone, Serialize)]
 struct Edits {
     added: u64,
 }

@@ -33,7 +33,11 @@ pub fn absorb<T: Fact>(
     fn speaker<T>(record: &Record<T>) -> ((&str, &str), &str) {
         (origin(record), &record.provenance.machine)
     }
-    all.sort_by(|left, right| speaker(&left.0).cmp(&speaker(&right.0)));
+    // Of two equal claims the first is kept: the one just read from its file, or else the stored one.
+    let is_second_choice = |is_incoming: bool| is_incoming != reread.is_some();
+    all.sort_by(|left, right| {
+        (speaker(&left.0), is_second_choice(left.1)).cmp(&(speaker(&right.0), is_second_choice(right.1)))
+    });
     let groups = all.chunk_by(|left, right| speaker(&left.0) == speaker(&right.0));
     groups.flat_map(|group| latest(group, reread)).collect()
 }

@@ -1,0 +1,23 @@
+//! Files that appear whole or not at all.
+
+use std::fs;
+use std::path::Path;
+
+use anyhow::Result;
+use tempfile::NamedTempFile;
+
+/// Has `write` fill a draft, which then takes the place of `path`. A link at `path` is followed, and
+/// an existing file's permissions are kept. A new file is its owner's alone.
+pub fn replace(path: &Path, write: impl FnOnce(&Path) -> Result<()>) -> Result<()> {
+    let path = dunce::canonicalize(path).or_else(|_| std::path::absolute(path))?;
+    let folder = path.parent().unwrap_or(&path);
+    fs::create_dir_all(folder)?;
+    let draft = NamedTempFile::new_in(folder)?;
+    write(draft.path())?;
+    draft.as_file().sync_all()?;
+    if let Ok(existing) = path.metadata() {
+        fs::set_permissions(draft.path(), existing.permissions())?;
+    }
+    draft.persist(path)?;
+    Ok(())
+}

@@ -1,0 +1,69 @@
+use std::io;
+
+use anyhow::{Result, ensure};
+use serde::Serialize;
+
+use super::app::Query;
+use super::options::ReportOptions;
+use super::{App, Status, to_stdout};
+use crate::ledger::Stored;
+use crate::render::{self, Format};
+use crate::report::Group;
+use crate::report::export::{EditAttempt, Observation};
+use crate::resolve::Record;
+
+/// Every resolved record with its key, as JSON Lines or CSV
+#[derive(clap::Args)]
+#[command(
+    after_help = "Examples:\n  tokledger export --since 2026-10 > usage.jsonl\n  tokledger export --what edits --format csv"
+)]
+pub struct Args {
+    /// Which records
+    #[arg(long, default_value = "usage")]
+    what: What,
+    #[command(flatten)]
+    report: ReportOptions,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum What {
+    Usage,
+    Edits,
+}
+
+pub fn run(app: &App, args: &Args) -> Result<Status> {
+    let (format, options) = (app.format.unwrap_or(Format::Json), &args.report);
+    ensure!(
+        matches!(format, Format::Json | Format::Csv),
+        "export writes JSON Lines, or CSV with --format csv"
+    );
+    let has_layout = !options.by.is_empty() || options.sort.is_some() || options.top.is_some();
+    ensure!(
+        !has_layout,
+        "export lists every record, session by session, so it takes no --by, --sort or --top"
+    );
+    app.query(options, |query| {
+        let pricer = &query.selection.books.pricer;
+        match args.what {
+            What::Usage => write(query, format, "usage", |group, record| {
+                Observation::new(group, &record, pricer.price(&record.claim))
+            }),
+            What::Edits => write(query, format, "edit attempts", EditAttempt::new),
+        }
+    })
+}
+
+fn write<T: Stored, R: Serialize + Default>(
+    query: &Query,
+    format: Format,
+    kind: &str,
+    describe: impl Fn(&Group, Record<T>) -> R,
+) -> Result<Status> {
+    let mut records = query.selection.in_order::<T>().peekable();
+    if records.peek().is_none() {
+        query.explain_empty(kind)?;
+    }
+    let described =
+        records.map(|found| found.map(|(group, record)| describe(group, record)).map_err(io::Error::other));
+    to_stdout(|out| render::write_records(described, format, out)).map(|()| Status::Done)
+}

@@ -1,0 +1,181 @@
+//! `prices`: each model that was used, its rates, and where they came from.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use anyhow::Result;
+use serde::Serialize;
+use tokledger_adapters::Context;
+
+use super::{Layout, SCHEMA, Selection, Totals};
+use crate::pricing::{RateSource, Rates, runs_locally};
+use crate::render::{Block, Cell, Column, Page, Report, Table};
+
+#[derive(Serialize)]
+pub struct Prices {
+    schema: u32,
+    report: &'static str,
+    catalogue: String,
+    pub rows: Vec<Row>,
+}
+
+#[derive(Default, Serialize)]
+pub struct Row {
+    model: Option<String>,
+    provider: Option<String>,
+    service_tier: Option<String>,
+    /// "config" or "catalogue".
+    source: Option<&'static str>,
+    listed_as: Option<String>,
+    /// As they stood when the model was last used.
+    rates: Option<Rates>,
+    long_context: Vec<Tier>,
+    observations: u64,
+    unpriced: u64,
+    /// Why some of its usage has no price, and what would give it one.
+    advice: Option<String>,
+    #[serde(skip)]
+    totals: Totals,
+}
+
+#[derive(Serialize)]
+struct Tier {
+    above_input: u64,
+    rates: Rates,
+}
+
+pub fn prices(selection: &Selection, layout: &Layout, catalogue: String) -> Result<Prices> {
+    let mut used: BTreeMap<_, (&Arc<Context>, i64, Totals)> = BTreeMap::new();
+    selection.slices(|group, millis, slice| {
+        let context = &group.setting.context;
+        let key = (&context.model, &context.provider, &context.service_tier);
+        let (_, latest, totals) = used.entry(key).or_insert((context, millis, Totals::default()));
+        *latest = millis.max(*latest);
+        *totals += *slice;
+    })?;
+    let row = |(context, latest, totals): (&Arc<Context>, i64, Totals)| {
+        let (source, schedule) = selection.books.pricer.schedule(context, latest).unzip();
+        let tiers = schedule.iter().flat_map(|schedule| &schedule.long_context);
+        let unpriced = totals.lacking(totals.cost);
+        Row {
+            model: context.model.clone(),
+            provider: context.provider.clone(),
+            service_tier: context.service_tier.clone(),
+            source: source
+                .as_ref()
+                .map(|source| if matches!(source, RateSource::User) { "config" } else { "catalogue" }),
+            listed_as: source.and_then(|source| {
+                if let RateSource::Catalogue(entry) = source { Some(entry) } else { None }
+            }),
+            rates: schedule.as_ref().map(|schedule| schedule.base),
+            long_context: tiers.map(|&(above_input, rates)| Tier { above_input, rates }).collect(),
+            observations: totals.observations,
+            unpriced,
+            advice: (unpriced > 0).then(|| advice(context, &totals, schedule.is_some())),
+            totals,
+        }
+    };
+    let mut rows: Vec<Row> = used.into_values().map(row).collect();
+    rows.sort_by_key(|row| Reverse((row.unpriced > 0, row.totals.cost.get())));
+    layout.cut(&mut rows, false);
+    Ok(Prices { schema: SCHEMA, report: "prices", catalogue, rows })
+}
+
+fn advice(context: &Context, totals: &Totals, has_rates: bool) -> String {
+    let has_tokens = totals.input.get().or(totals.output.get()).is_some();
+    let Some(model) = context.model.as_deref() else {
+        return "The agent did not store which model it used.".to_owned();
+    };
+    let command = format!("`tokledger prices set {} --input N --output N`", as_argument(model));
+    if !has_tokens || (has_rates && totals.lacking(totals.total) > 0) {
+        "The agent stored no token counts, so there is nothing to price.".to_owned()
+    } else if has_rates {
+        format!(
+            "Some of its usage is older than its price in the config: {command} without --since covers all of it."
+        )
+    } else if runs_locally(context.provider.as_deref(), model) {
+        format!("It runs locally, so it has no list price. Give it one, or 0, with {command}.")
+    } else {
+        format!(
+            "The catalogue lacks it. Try `tokledger prices update`, an alias in the config, or {command}."
+        )
+    }
+}
+
+/// A name that is safe to paste into any shell, or else a placeholder.
+fn as_argument(model: &str) -> &str {
+    let is_plain = |character: char| character.is_ascii_alphanumeric() || "._-/:".contains(character);
+    if model.starts_with(char::is_alphanumeric) && model.chars().all(is_plain) { model } else { "MODEL" }
+}
+
+impl Row {
+    fn name(&self) -> String {
+        let tier = self.service_tier.as_ref().map(|tier| format!(" ({tier})")).unwrap_or_default();
+        format!("{}{tier}", self.model.as_deref().unwrap_or("?"))
+    }
+
+    fn cells(&self) -> Vec<Cell> {
+        let rate = |rate: fn(Rates) -> f64| Cell::Rate(self.rates.map(rate));
+        let rates = [
+            rate(|rates| rates.input),
+            rate(|rates| rates.cache_read),
+            rate(|rates| rates.cache_write),
+            rate(|rates| rates.output),
+        ];
+        let source =
+            self.source.unwrap_or(if self.totals.cost.get().is_some() { "agent's costs" } else { "none" });
+        let labels = [Cell::text(&self.name()), Cell::Text(self.provider.clone())];
+        labels
+            .into_iter()
+            .chain(rates)
+            .chain([Cell::text(source), Cell::Text(self.listed_as.clone()), Cell::count(self.unpriced)])
+            .collect()
+    }
+}
+
+impl Report for Prices {
+    type Row = Row;
+
+    fn rows(&self) -> &[Row] {
+        &self.rows
+    }
+
+    fn blank_row(&self) -> Row {
+        Row::default()
+    }
+
+    fn page(&self) -> Page {
+        let columns = vec![
+            Column::new("Model"),
+            Column::optional("Provider", 4),
+            Column::new("Input"),
+            Column::optional("Read", 3),
+            Column::optional("Write", 2),
+            Column::new("Output"),
+            Column::new("From"),
+            Column::optional("Listed as", 0),
+            Column::optional("Unpriced", 1),
+        ];
+        let advised =
+            self.rows.iter().filter_map(|row| Some(format!("{}: {}", row.name(), row.advice.as_ref()?)));
+        let advised: Vec<String> = advised.collect();
+        let mut blocks = Vec::new();
+        if !self.rows.is_empty() {
+            blocks.push(Block::Table(Table {
+                columns,
+                rows: self.rows.iter().map(Row::cells).collect(),
+                total: None,
+            }));
+        }
+        if !advised.is_empty() {
+            blocks.extend([Block::Heading("Without a price".to_owned()), Block::List(advised)]);
+        }
+        blocks.push(Block::Note(format!(
+            "Rates are as of each model's last use; Read and Write are the cache's. A cost that the agent recorded \
+             counts before the catalogue's rate. Catalogue: {}.",
+            self.catalogue
+        )));
+        Page { title: "Prices, in US dollars per million tokens".to_owned(), blocks }
+    }
+}
