@@ -72,6 +72,9 @@ impl Schedule {
 }
 
 impl Rates {
+    pub const NAMES: [&str; 7] =
+        ["input", "cache_read", "cache_write", "cache_write_1h", "output", "reasoning", "request"];
+
     /// Nano-dollars for uncached input, cache reads, cache writes and output. An unknown part is
     /// priced as the rest of its whole.
     pub fn by_bucket(&self, tokens: &Tokens) -> [u64; 4] {

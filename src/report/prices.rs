@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use anyhow::Result;
-use serde::Serialize;
+use serde::{Serialize, Serializer};
 use tokledger_adapters::Context;
 
 use super::{Layout, SCHEMA, Selection, Totals};
@@ -29,6 +29,7 @@ pub struct Row {
     source: Option<&'static str>,
     listed_as: Option<String>,
     /// As they stood when the model was last used.
+    #[serde(serialize_with = "with_every_key")]
     rates: Option<Rates>,
     long_context: Vec<Tier>,
     observations: u64,
@@ -43,6 +44,14 @@ pub struct Row {
 struct Tier {
     above_input: u64,
     rates: Rates,
+}
+
+/// Unknown rates have their keys too, so that every row has the same columns in CSV.
+fn with_every_key<S: Serializer>(rates: &Option<Rates>, serializer: S) -> Result<S::Ok, S::Error> {
+    match rates {
+        Some(rates) => rates.serialize(serializer),
+        None => serializer.collect_map(Rates::NAMES.map(|name| (name, ()))),
+    }
 }
 
 pub fn prices(selection: &Selection, layout: &Layout, catalogue: String) -> Result<Prices> {

@@ -3,4 +3,10 @@
 mod agents;
 mod budget;
 mod fixtures;
+mod cline_store;
+mod ledgers;
+mod options;
+mod prices;
+mod properties;
+mod scan;
 mod support;

@@ -1,0 +1,3 @@
+mod legacy;
+mod store;
+mod stream;

@@ -1,0 +1,74 @@
+//! Writes sessions as Cline's SDK does.
+
+use serde_json::{Value, json};
+
+use crate::support::World;
+
+/// 2026-10-06T09:00:00Z.
+pub const T0: i64 = 1_791_277_200_000;
+
+pub const SESSIONS: &str = ".cline/data/sessions";
+
+/// A root id that began `seconds` after `T0`.
+pub fn session_id(seconds: i64) -> String {
+    format!("{}_abcde", T0 + seconds * 1000)
+}
+
+pub fn messages_path(id: &str) -> String {
+    format!("{SESSIONS}/{id}/{id}.messages.json")
+}
+
+pub fn prompt(ts: i64) -> Value {
+    json!({"id": format!("user_{ts}"), "role": "user", "ts": ts,
+           "content": [{"type": "text", "text": "<user_input mode=\"act\">Go</user_input>"}]})
+}
+
+/// A reply with no cache use and no cost, from a model that the catalogue lacks.
+pub fn reply(id: &str, ts: i64, input: i64, output: i64) -> Value {
+    json!({"id": id, "role": "assistant", "ts": ts, "content": [{"type": "text", "text": "Done"}],
+           "modelInfo": {"id": "house-model", "provider": "anthropic"},
+           "metrics": {"inputTokens": input, "outputTokens": output, "cacheReadTokens": 0, "cacheWriteTokens": 0}})
+}
+
+/// `value` with the fields of `changes` put in, at any depth.
+pub fn with(mut value: Value, changes: Value) -> Value {
+    for (key, change) in changes.as_object().unwrap() {
+        value[key] = if change.is_object() && value[key].is_object() {
+            with(value[key].take(), change.clone())
+        } else {
+            change.clone()
+        };
+    }
+    value
+}
+
+pub fn document(id: &str, messages: &[Value]) -> Value {
+    json!({"version": 1, "updated_at": "2026-10-06T10:00:00Z", "agent": "lead", "sessionId": id,
+           "origin": {"source": "cli", "mode": "user", "version": "3.0.76"}, "messages": messages})
+}
+
+impl World {
+    pub fn session(&self, id: &str, messages: &[Value]) {
+        self.write(&messages_path(id), document(id, messages).to_string());
+    }
+
+    pub fn manifest(&self, id: &str, manifest: Value) {
+        self.write(&format!("{SESSIONS}/{id}/{id}.json"), manifest.to_string());
+    }
+
+    /// Scans, and gives the total input.
+    pub fn input(&self) -> Value {
+        self.totals()["tokens"]["input"].take()
+    }
+
+    /// Scans, and gives the label under `key` and the input of each row of a report.
+    pub fn inputs_by(&self, key: &str, args: &[&str]) -> Value {
+        let report = self.json(args);
+        report["rows"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|row| json!([row[key], row["tokens"]["input"]]))
+            .collect()
+    }
+}

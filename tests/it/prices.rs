@@ -1,0 +1,137 @@
+//! `prices`, `prices set` and `prices update`.
+
+use std::fs;
+use std::io::{BufRead, BufReader, Write};
+use std::net::TcpListener;
+
+use serde_json::{Value, json};
+
+use crate::cline_store::*;
+use crate::support::{World, assert_has};
+
+/// 100,000 tokens of input on each of a model that no catalogue has and one that costs $1 a million.
+fn world() -> World {
+    let world = World::new();
+    let haiku = with(reply("b", T0, 100_000, 0), json!({"modelInfo": {"id": "claude-haiku-4-5"}}));
+    world.session("s", &[reply("a", T0, 100_000, 0), haiku]);
+    world
+}
+
+fn usd(world: &World) -> Value {
+    world.totals()["cost"]["usd"].take()
+}
+
+fn catalogue(prices: Value) -> String {
+    let model = json!({"id": "house-model", "match": {"equals": "house-model"}, "prices": prices});
+    json!([{"id": "anthropic", "name": "Anthropic", "api_pattern": "https://example\\.test", "models": [model]}]).to_string()
+}
+
+/// Answers one request on loopback, and gives the address to send it to.
+fn serve(status: &'static str, body: String) -> String {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let url = format!("http://{}/data.json", listener.local_addr().unwrap());
+    std::thread::spawn(move || {
+        let (mut client, _) = listener.accept().unwrap();
+        BufReader::new(&client).lines().map(Result::unwrap).find(String::is_empty);
+        write!(
+            client,
+            "HTTP/1.1 {status}\r\nContent-Length: {}\r\nConnection: close\r\n\r\n{body}",
+            body.len()
+        )
+        .unwrap();
+    });
+    url
+}
+
+#[test]
+fn prices_shows_each_rate_its_source_and_the_way_to_set_one() {
+    let world = world();
+    assert_has(
+        &world.json(&["prices"])["rows"],
+        json!([{"model": "house-model", "source": null, "unpriced": 1, "rates": {"input": null}},
+               {"source": "catalogue", "listed_as": "anthropic/claude-haiku-4-5", "rates": {"input": 1.0, "cache_read": 0.1, "output": 5.0}}]),
+    );
+    assert!(
+        world.json(&["prices"])["rows"][0]["advice"]
+            .as_str()
+            .unwrap()
+            .contains("prices set house-model --input")
+    );
+    assert!(world.stdout(&["prices", "--format", "csv"]).contains("rates_input,"));
+}
+
+#[test]
+fn set_reprices_history_and_keeps_the_comments() {
+    let world = world();
+    world.config("# mine\r\nmachine = 'a' # here\r\n\r\n# the end\r\n");
+    assert_eq!(usd(&world), 0.1);
+    world.stdout(&["prices", "set", "house-model", "--input", "4", "--output", "8", "--cache-read", "1"]);
+    assert_eq!(usd(&world), 0.5);
+    world.stdout(&["prices", "set", "house-model", "--input", "2", "--output", "8"]);
+    world.stdout(&[
+        "prices",
+        "set",
+        "house-model",
+        "--input",
+        "90",
+        "--output",
+        "90",
+        "--since",
+        "2026-11-01",
+    ]);
+    assert_eq!(usd(&world), 0.3);
+    let expected = "# mine\nmachine = 'a' # here\n\n# the end\n\n[[prices]]\nmodel = \"house-model\"\ninput = 2.0\noutput = 8.0\n\n\
+                    [[prices]]\nmodel = \"house-model\"\nsince = \"2026-11-01\"\ninput = 90.0\noutput = 90.0\n";
+    assert_eq!(fs::read_to_string(world.outside("config.toml")).unwrap(), expected.replace('\n', "\r\n"));
+}
+
+#[test]
+fn set_creates_a_config_or_extends_an_inline_list_and_refuses_a_bad_rate() {
+    let world = world();
+    let set = |config, input| {
+        world.run(&["prices", "set", "house-model", "--input", input, "--output", "0", "--config", config])
+    };
+    world.write("inline.toml", "prices = [{ model = 'other', input = 1, output = 1 }]");
+    for config in ["new/config.toml", "inline.toml"] {
+        set(config, "2").success();
+        assert_eq!([set(config, "-1").code, set(config, "NaN").code], [2, 2]);
+        assert_eq!(world.json(&["monthly", "--config", config])["totals"]["cost"]["usd"], 0.3);
+    }
+}
+
+#[test]
+fn update_reprices_history_and_keeps_the_models_that_it_lacks() {
+    let world = world();
+    assert_eq!(usd(&world), 0.1);
+    let later = json!({"constraint": {"start_date": "2026-11-01"}, "prices": {"input_mtok": 50}});
+    let url = serve("200 OK", catalogue(json!([{"prices": {"input_mtok": 2}}, later])));
+    assert_eq!(world.json(&["prices", "update", "--from", &url])["models"], 1);
+    assert_eq!(usd(&world), 0.3);
+}
+
+#[test]
+fn a_bad_update_changes_nothing() {
+    let world = world();
+    world.write("good.json", catalogue(json!({"input_mtok": 2})));
+    world.stdout(&["prices", "update", "--from", "good.json"]);
+    world.write("none.json", "[]");
+    world.write("negative.json", catalogue(json!({"input_mtok": -2})));
+    let served = [serve("200 OK", "<html>Sign in</html>".into()), serve("404 Not Found", String::new())];
+    for from in ["none.json", "negative.json", "missing.json", &served[0], &served[1]] {
+        let run = world.run(&["prices", "update", "--from", from]);
+        assert!(run.code == 2 && run.stderr.contains("the prices are unchanged"), "{run:?}");
+    }
+    assert_eq!(usd(&world), 0.3);
+}
+
+#[test]
+fn the_two_sources_of_cost_can_be_compared() {
+    let world = World::new();
+    let doubled = json!({"modelInfo": {"id": "claude-haiku-4-5"}, "metrics": {"cost": 0.2}});
+    world.session("s", &[with(reply("a", T0, 100_000, 0), doubled)]);
+    let usd = |args: &[&str]| world.json(&[&["monthly"], args].concat())["totals"]["cost"]["usd"].take();
+    assert_eq!(
+        [usd(&[]), usd(&["--cost", "computed"]), usd(&["--cost", "recorded"]), usd(&[])],
+        [0.2, 0.1, 0.2, 0.2]
+    );
+}
