@@ -1,12 +1,12 @@
 //! The command line: one file a command.
 
 mod app;
-mod budget;
 mod backup;
+mod budget;
 mod edits;
 mod empty;
-mod fixture;
 mod export;
+mod fixture;
 mod forget;
 mod merge;
 mod messages;

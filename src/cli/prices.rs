@@ -141,6 +141,7 @@ fn update(app: &App, from: &str) -> Result<()> {
 
 fn fetch(from: &str) -> Result<Vec<u8>> {
     let body: Box<dyn Read> = if from.starts_with("http://") || from.starts_with("https://") {
+        #[expect(deprecated, reason = "the other provider is a large C build, for one public download")]
         let tls = ureq::tls::TlsConfig::builder()
             .unversioned_rustls_crypto_provider(Arc::new(rustls::crypto::ring::default_provider()));
         let agent = ureq::config::Config::builder()

@@ -2,8 +2,8 @@
 
 mod agents;
 mod budget;
-mod fixtures;
 mod cline_store;
+mod fixtures;
 mod ledgers;
 mod options;
 mod prices;
