@@ -124,6 +124,12 @@ impl World {
         self.json(&["edits"])["totals"].take()
     }
 
+    /// Scans, and gives one field of each observation, in order of time.
+    pub fn exported(&self, field: &str) -> Vec<Value> {
+        let field_of = |line| serde_json::from_str::<Value>(line).unwrap()[field].take();
+        self.stdout(&["export"]).lines().map(field_of).collect()
+    }
+
     /// Scans, and gives the codes of the diagnostics.
     pub fn diagnostics(&self) -> Vec<String> {
         let scan = self.json(&["scan"]);
@@ -157,6 +163,27 @@ impl Run {
 
 pub fn json_lines(lines: &[Value]) -> String {
     lines.iter().map(|line| format!("{line}\n")).collect()
+}
+
+/// Asserts that a fixture's logs give the same records whole as with a scan after each line.
+pub fn assert_same_when_grown(case: &str) {
+    let (whole, grown) = (World::new(), World::new());
+    whole.copy_in(&Path::new(env!("CARGO_MANIFEST_DIR")).join("fixtures").join(case).join("home"));
+    let files = walkdir::WalkDir::new(whole.home()).into_iter().map(|entry| entry.unwrap().into_path());
+    let logs: Vec<_> =
+        files.filter(|path| path.is_file()).map(|path| (fs::read_to_string(&path).unwrap(), path)).collect();
+    for index in 0..logs.iter().map(|(text, _)| text.lines().count()).max().unwrap() {
+        for (text, path) in &logs {
+            let relative = path.strip_prefix(whole.home()).unwrap().to_str().unwrap();
+            grown.append(relative, text.split_inclusive('\n').nth(index).unwrap_or_default());
+        }
+        grown.stdout(&["scan"]);
+    }
+    for what in ["usage", "edits"] {
+        let [expected, actual] = [&whole, &grown].map(|world| world.stdout(&["export", "--what", what]));
+        assert!(!expected.is_empty());
+        assert_eq!(actual, expected);
+    }
 }
 
 /// Asserts that `actual` has every key of `expected`, at any depth, with the same value.

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::support::{Run, World, assert_has, json_lines};
+use crate::support::{Run, World, assert_has, assert_same_when_grown, json_lines};
 
 const PROJECT: &str = ".claude/projects/-work-shop";
 
@@ -89,6 +89,16 @@ fn assert_counts(world: &World, observations: u64, input: u64, output: impl Into
 fn assert_usd(world: &World, expected: f64) {
     let cost = &world.totals()["cost"];
     assert!((cost["usd"].as_f64().unwrap() - expected).abs() < 1e-9, "{cost}");
+}
+
+#[test]
+fn the_blocks_of_a_reply_are_one_request_with_all_their_tool_calls() {
+    let second = with(edit(2), &[("message.id", json!("msg_1")), ("requestId", json!("req_1"))]);
+    let world =
+        world_of(&[prompt(0, "Go"), edit(1), result(1, None), second.clone(), second, result(2, None)]);
+    assert_counts(&world, 1, 10, 1);
+    assert_eq!(world.exported("tool_calls"), [2]);
+    assert_has(&world.edit_totals(), json!({"applied": 2}));
 }
 
 #[test]
@@ -215,11 +225,34 @@ fn one_hour_writes_cost_more_and_no_split_means_five_minutes() {
 }
 
 #[test]
+fn fast_mode_is_kept_for_each_request() {
+    let speed = |id, speed: &str| with(reply(id, id, 100, 5), &[("message.usage.speed", json!(speed))]);
+    let world = world_of(&[speed(1, "fast"), speed(2, "standard"), reply(3, 3, 100, 5)]);
+    assert_eq!(world.exported("service_tier"), [json!("fast"), Value::Null, Value::Null]);
+}
+
+#[test]
 fn an_old_recorded_cost_and_reported_reasoning_are_read() {
     let changes =
         [("costUSD", json!(0.25)), ("message.usage.output_tokens_details.thinking_tokens", json!(3))];
     let world = world_of(&[with(reply(1, 1, 100, 5), &changes)]);
     assert_has(&world.totals(), json!({"cost": {"recorded": 0.25}, "tokens": {"output": 5, "reasoning": 3}}));
+}
+
+#[test]
+fn only_what_the_user_typed_opens_a_turn() {
+    let world = world_of(&[
+        prompt(0, "First"),
+        reply(1, 1, 100, 1),
+        with(prompt(2, "Injected"), &[("isMeta", json!(true))]),
+        with(prompt(3, "Summary"), &[("isCompactSummary", json!(true))]),
+        prompt(4, "<command-name>/compact</command-name>"),
+        result(5, None),
+        reply(6, 6, 200, 1),
+        line("user", 7, json!({"content": [{"type": "text", "text": "Second"}]})),
+        reply(8, 8, 50, 1),
+    ]);
+    assert_eq!(world.exported("turn"), ["1772445600000", "1772445600000", "1772445607000"]);
 }
 
 #[test]
@@ -361,4 +394,9 @@ fn a_renamed_key_is_a_diagnostic() {
         assert!(world.diagnostics().contains(&expected.to_owned()), "{key}");
         assert_ne!(world.totals()["tokens"]["total"], 0, "{key}");
     }
+}
+
+#[test]
+fn a_recording_gives_the_same_records_when_it_arrives_line_by_line() {
+    assert_same_when_grown("claude-code/subagent_compact");
 }

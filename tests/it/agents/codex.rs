@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::support::{Run, World, assert_has, json_lines};
+use crate::support::{Run, World, assert_has, assert_same_when_grown, json_lines};
 
 const START: i64 = 1_772_445_600_000;
 const PATCH: &str = "*** Begin Patch\n*** Update File: a.rs\n@@\n-a\n+b\n*** End Patch\n";
@@ -189,6 +189,29 @@ fn counts_before_the_first_model_get_that_model_and_no_default() {
 }
 
 #[test]
+fn the_service_tier_is_that_of_the_latest_settings() {
+    let tier = |tier: Option<&str>| {
+        line(
+            1,
+            "event_msg",
+            json!({"type": "thread_settings_applied", "thread_settings": {"service_tier": tier}}),
+        )
+    };
+    let [first, second, third] = three_counts();
+    let world = world_of(&[first, tier(Some("fast")), second, tier(None), third]);
+    world.write(".codex/config.toml", "service_tier = \"priority\"");
+    assert_eq!(world.exported("service_tier"), [Value::Null, json!("priority"), Value::Null]);
+}
+
+#[test]
+fn without_turn_events_a_user_message_opens_a_turn() {
+    let typed = |second| line(second, "event_msg", json!({"type": "user_message"}));
+    let [first, second, third] = three_counts();
+    let world = world_of(&[typed(0), first, model(2, "gpt-5"), second, typed(3), third]);
+    assert_eq!(world.exported("turn"), [START, START, START + 3000].map(|start| start.to_string()));
+}
+
+#[test]
 fn a_rollout_that_is_archived_compressed_or_reverted_counts_once() {
     let world = world_of(&three_counts());
     assert_input(&world, 3, 700);
@@ -227,6 +250,36 @@ fn an_empty_store_beside_a_full_one_and_a_shared_session_add_up() {
     world.path("empty/.codex/sessions/none");
     let totals = &world.json(&["monthly", "--home", "empty", "--home", ".", "--home", "windows"])["totals"];
     assert_has(totals, json!({"observations": 4, "tokens": {"input": 1500}}));
+}
+
+#[test]
+fn patches_are_judged_by_their_output_where_there_is_no_event() {
+    let shell = |number: u32, command: &str| {
+        let arguments = json!({"command": ["bash", "-lc", command]}).to_string();
+        item(
+            json!({"type": "function_call", "name": "shell", "call_id": format!("call_{number:08}"), "arguments": arguments}),
+        )
+    };
+    let world = world_of(&[
+        shell(1, &format!("apply_patch <<'EOF'\n{PATCH}EOF")),
+        output(1, r#"{"output":"Success. Updated the following files","metadata":{"exit_code":0}}"#),
+        shell(2, &format!("cat <<'EOF'\n{PATCH}EOF")),
+        output(2, "apply_patch verification failed"),
+        call(3, "apply_patch", PATCH),
+        output(
+            3,
+            "apply_patch verification failed: Failed to find expected lines in a.rs:\nSuccess. Updated",
+        ),
+        call(4, "apply_patch", PATCH),
+        output(4, "patch rejected by user"),
+        script(5),
+        output(5, "Script completed"),
+        call(6, "apply_patch", PATCH),
+    ]);
+    let expected = json!({"applied": 2, "failed": 1, "denied": 1, "unknown": 1, "reasons": {"no_match": 1}});
+    assert_has(&world.edit_totals(), expected);
+    let edits = world.stdout(&["export", "--what", "edits"]);
+    assert_eq!(edits.matches(r#"["/work/shop/a.rs"]"#).count(), 5, "{edits}");
 }
 
 #[test]
@@ -306,4 +359,9 @@ fn a_renamed_key_is_a_diagnostic() {
         world.write(&log(0), text.replace(&format!("\"{key}\""), "\"renamed\""));
         assert!(world.diagnostics().contains(&code.to_owned()), "{key}");
     }
+}
+
+#[test]
+fn a_recording_gives_the_same_records_when_it_arrives_line_by_line() {
+    assert_same_when_grown("codex/resume_fork");
 }
