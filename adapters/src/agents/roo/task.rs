@@ -74,8 +74,9 @@ pub(super) fn read(product: &Tasks, input: &Input, sink: &mut Sink) -> Result<()
     Ok(())
 }
 
-/// Each task's project and parent.
-fn parse_index(text: &str) -> Option<HashMap<String, (Option<String>, Option<String>)>> {
+type ProjectAndParent = (Option<String>, Option<String>);
+
+fn parse_index(text: &str) -> Option<HashMap<String, ProjectAndParent>> {
     let items = serde_json::from_str::<Object<TaskIndex>>(text).ok()?.0?.entries.objects::<HistoryItem>();
     Some(
         items
