@@ -3,11 +3,13 @@
 mod app;
 mod backup;
 mod budget;
+mod completions;
 mod edits;
 mod empty;
 mod export;
 mod fixture;
 mod forget;
+mod man;
 mod merge;
 mod messages;
 mod options;
@@ -65,6 +67,8 @@ enum Command {
     Backup(backup::Args),
     Merge(merge::Args),
     Forget(forget::Args),
+    Completions(completions::Args),
+    Man(man::Args),
 }
 
 /// Whether the check that a command was asked for has passed. Most ask for none.
@@ -87,7 +91,7 @@ pub fn run() -> ExitCode {
 
 fn dispatch(cli: Cli) -> Result<Status> {
     let config_use = match &cli.command {
-        Command::Fixture(_) => ConfigUse::Ignores,
+        Command::Fixture(_) | Command::Completions(_) | Command::Man(_) => ConfigUse::Ignores,
         Command::Prices(args) if args.edits_config() => ConfigUse::Edits,
         _ => ConfigUse::Reads,
     };
@@ -108,6 +112,8 @@ fn dispatch(cli: Cli) -> Result<Status> {
         Command::Backup(args) => backup::run(app, &args),
         Command::Merge(args) => merge::run(app, &args),
         Command::Forget(args) => forget::run(app, &args),
+        Command::Completions(args) => completions::run(&args),
+        Command::Man(args) => man::run(&args),
     }
 }
 

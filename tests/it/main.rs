@@ -9,4 +9,5 @@ mod options;
 mod prices;
 mod properties;
 mod scan;
+mod shell_help;
 mod support;
