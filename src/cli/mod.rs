@@ -14,10 +14,13 @@ mod merge;
 mod messages;
 mod options;
 mod prices;
+mod explain;
+mod overview;
 mod sample;
 mod scan;
 mod sources;
 mod spend;
+mod turns;
 mod statusline;
 
 use std::io::{self, ErrorKind};
@@ -25,17 +28,25 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use app::{App, ConfigUse};
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use crate::report::Period;
 use crate::report::spend::Unit;
 
 /// A local ledger of what coding agents cost, and how often their edits apply
+///
+/// With no command, it shows this month at a glance.
 #[derive(Parser)]
-#[command(version, max_term_width = 100)]
+#[command(
+    version,
+    max_term_width = 100,
+    after_help = "Examples:\n  tokledger\n  tokledger --last 7d --by project\n  tokledger --sample"
+)]
 struct Cli {
     #[command(subcommand)]
-    command: Command,
+    command: Option<Command>,
+    #[command(flatten)]
+    overview: options::ReportOptions,
     #[command(flatten)]
     global: options::Global,
 }
@@ -44,7 +55,7 @@ struct Cli {
 enum Command {
     /// Spend by month
     #[command(
-        after_help = "Examples:\n  tokledger monthly --by agent,model\n  tokledger monthly --since 2026-10 --format csv"
+        after_help = "Examples:\n  tokledger monthly --by agent,model\n  tokledger monthly --since 2026-10 --format html > statement.html"
     )]
     Monthly(spend::Args),
     /// Spend by ISO week
@@ -56,6 +67,8 @@ enum Command {
     /// Spend by session, subagents included
     #[command(after_help = "Example:\n  tokledger session --since 2026-10 --sort cost --top 10")]
     Session(spend::Args),
+    Turns(turns::Args),
+    Explain(explain::Args),
     Edits(edits::Args),
     Budget(budget::Args),
     Statusline(statusline::Args),
@@ -79,7 +92,9 @@ enum Status {
 }
 
 pub fn run() -> ExitCode {
-    match dispatch(Cli::parse()) {
+    let matches = Cli::command().get_matches();
+    let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+    match overview::refuse_misplaced(&matches).and_then(|()| dispatch(cli)) {
         Ok(Status::Done) => ExitCode::SUCCESS,
         Ok(Status::CheckFailed) => ExitCode::from(1),
         Err(error) => {
@@ -91,16 +106,19 @@ pub fn run() -> ExitCode {
 
 fn dispatch(cli: Cli) -> Result<Status> {
     let config_use = match &cli.command {
-        Command::Fixture(_) | Command::Completions(_) | Command::Man(_) => ConfigUse::Ignores,
-        Command::Prices(args) if args.edits_config() => ConfigUse::Edits,
+        Some(Command::Fixture(_) | Command::Completions(_) | Command::Man(_)) => ConfigUse::Ignores,
+        Some(Command::Prices(args)) if args.edits_config() => ConfigUse::Edits,
         _ => ConfigUse::Reads,
     };
     let app = &App::new(cli.global, config_use)?;
-    match cli.command {
+    let Some(command) = cli.command else { return overview::run(app, cli.overview) };
+    match command {
         Command::Monthly(args) => spend::run(app, &args, Unit::Period(Period::Month)),
         Command::Weekly(args) => spend::run(app, &args, Unit::Period(Period::Week)),
         Command::Daily(args) => spend::run(app, &args, Unit::Period(Period::Day)),
         Command::Session(args) => spend::run(app, &args, Unit::Session),
+        Command::Turns(args) => turns::run(app, &args),
+        Command::Explain(args) => explain::run(app, &args),
         Command::Edits(args) => edits::run(app, &args),
         Command::Budget(args) => budget::run(app, &args),
         Command::Statusline(args) => statusline::run(app, &args),

@@ -2,12 +2,18 @@ use anyhow::Result;
 
 pub use super::options::ReportOptions as Args;
 use super::{App, Status};
+use crate::render::Format;
 use crate::report::spend::{Unit, spend};
 
 pub fn run(app: &App, args: &Args, unit: Unit) -> Result<Status> {
     let layout = args.usage_layout()?;
     app.query(args, |query| {
-        let report = spend(&query.selection, unit, &layout)?;
+        let selection = &query.selection;
+        let mut report = spend(selection, unit, &layout)?;
+        if app.format == Some(Format::Html) {
+            let today = selection.date(app.now.timestamp_millis());
+            report = report.into_statement(selection, unit, args.cost, today)?;
+        }
         if report.totals.observations == 0 {
             query.explain_empty("usage")?;
         }

@@ -2,6 +2,7 @@
 
 mod budget;
 mod edit;
+mod turns;
 mod values;
 
 use std::collections::BTreeMap;
@@ -13,6 +14,7 @@ pub use budget::{Budget, BudgetPeriod, Limit, Unit};
 pub use edit::{PriceEntry, set_price};
 use serde::Deserialize;
 use tokledger_adapters::Limits;
+pub use turns::Thresholds;
 pub use values::{Amount, Instant, Pattern, Zone, expand_home, pattern_set};
 
 #[derive(Debug, Default, Deserialize)]
@@ -28,6 +30,7 @@ pub struct Config {
     pub aliases: BTreeMap<String, String>,
     pub projects: BTreeMap<String, Vec<Pattern>>,
     pub prices: Vec<UserPrice>,
+    pub turns: Thresholds,
     pub budgets: Vec<Budget>,
     /// The file that `prices update` writes. It is no key of the config.
     #[serde(skip)]

@@ -1,9 +1,10 @@
 //! Reads the records that count, as they stood at one moment.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
 use rusqlite::{DropBehavior, OptionalExtension, Result, Transaction, params};
+use tokledger_adapters::Diagnostic;
 
 use super::{Ledger, Setting, Stored, contexts, rows};
 use crate::resolve::Record;
@@ -40,6 +41,18 @@ impl Snapshot<'_> {
             .prepare_cached(&sql)?
             .query_map([setting.id, millis.start, millis.end], read)?
             .collect()
+    }
+
+    /// The ids of the settings that may have such records within `millis`.
+    pub fn settings_with<T: Stored>(&self, millis: &Range<i64>) -> Result<HashSet<i64>> {
+        // One pass over the table is quicker than a walk of the index that visits every row.
+        let sql = format!("SELECT context FROM {} NOT INDEXED WHERE counted AND time >= ? AND time < ?", T::TABLE);
+        self.transaction.prepare(&sql)?.query_map([millis.start, millis.end], |row| row.get(0))?.collect()
+    }
+
+    /// By source, in the order of their positions.
+    pub fn diagnostics(&self) -> Result<HashMap<i64, Vec<Diagnostic>>> {
+        super::sources::diagnostics(&self.transaction)
     }
 
     /// The path of a record's source, which may be on another machine.

@@ -80,8 +80,13 @@ impl Ledger {
 
     /// By source, in the order of their positions.
     pub fn diagnostics(&self) -> Result<HashMap<i64, Vec<Diagnostic>>> {
+        diagnostics(&self.database)
+    }
+}
+
+pub(super) fn diagnostics(database: &rusqlite::Connection) -> Result<HashMap<i64, Vec<Diagnostic>>> {
         let mut select =
-            self.database.prepare("SELECT source, nullif(position, 0), code, message FROM diagnostics")?;
+            database.prepare("SELECT source, nullif(position, 0), code, message FROM diagnostics")?;
         let mut rows = select.query([])?;
         let mut diagnostics: HashMap<i64, Vec<Diagnostic>> = HashMap::new();
         while let Some(row) = rows.next()? {
@@ -93,7 +98,6 @@ impl Ledger {
             });
         }
         Ok(diagnostics)
-    }
 }
 
 impl Writer<'_> {

@@ -101,6 +101,13 @@ impl Pricer {
         })
     }
 
+    /// The rates that tokens would be priced at, whether or not a recorded cost counts instead.
+    pub fn rates(&self, claim: &Claim<Usage>) -> Option<Rates> {
+        let (context, millis) = (&claim.context, claim.time.millis);
+        let schedule = self.user_schedule(context, millis).or_else(|| self.catalogue_schedule(context, millis));
+        Some(schedule?.rates_for(&claim.fact))
+    }
+
     /// The model's own name beats its alias, a named provider beats none, and the latest date wins.
     fn user_schedule(&self, context: &Context, millis: i64) -> Option<Rc<Schedule>> {
         let same = |own: &str, other: &str| own.eq_ignore_ascii_case(other);

@@ -1,6 +1,7 @@
 //! One value in a table, and how it reads.
 
 const NANO_PER_CENT: u64 = 10_000_000;
+const BAR_WIDTH: usize = 12;
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum Cell {
@@ -19,6 +20,8 @@ pub enum Cell {
     Rate(Option<f64>),
     /// From 0 to 1.
     Percent(Option<f64>),
+    /// A share, from 0 to 1, to be drawn.
+    Bar(f64),
 }
 
 impl Cell {
@@ -43,9 +46,25 @@ impl Cell {
         }
     }
 
+    /// What a chart measures.
+    pub(super) fn magnitude(&self) -> Option<u64> {
+        match *self {
+            Self::Count { value, .. } | Self::Money { nano_usd: value, .. } => value,
+            _ => None,
+        }
+    }
+
+    /// A mark on the axis of a chart of such cells.
+    pub(super) fn tick(&self, magnitude: u64) -> String {
+        match self {
+            Self::Money { .. } => dollars(magnitude).trim_end_matches(".00").to_owned(),
+            _ => abbreviated(magnitude),
+        }
+    }
+
     pub(super) fn is_incomplete(&self) -> bool {
         match *self {
-            Self::Text(_) | Self::Rate(_) | Self::Percent(_) => false,
+            Self::Text(_) | Self::Rate(_) | Self::Percent(_) | Self::Bar(_) => false,
             Self::Count { value, is_partial } => value.is_none() || is_partial,
             Self::Money { nano_usd, is_partial, .. } => nano_usd.is_some() && is_partial,
         }
@@ -79,8 +98,14 @@ impl Cell {
             Self::Text(None) | Self::Count { value: None, .. } | Self::Rate(None) | Self::Percent(None) => {
                 "?".to_owned()
             }
+            Self::Bar(share) => bar(share),
         }
     }
+}
+
+fn bar(share: f64) -> String {
+    let eighths = (share.clamp(0.0, 1.0) * (BAR_WIDTH * 8) as f64).ceil() as usize;
+    "█".repeat(eighths / 8) + ["", "▏", "▎", "▍", "▌", "▋", "▊", "▉"][eighths % 8]
 }
 
 pub fn grouped(count: u64) -> String {

@@ -2,7 +2,10 @@
 
 use std::io::{self, Write};
 
-use super::{Block, Page, Table, printable};
+use super::page::{LEGEND, spans};
+use super::{Block, Cell, Figure, Page, Table, printable, text_chart};
+
+const CHART_WIDTH: usize = 80;
 
 pub(super) fn write(page: &Page, out: &mut impl Write) -> io::Result<()> {
     writeln!(out, "## {}", escaped(&page.title))?;
@@ -13,47 +16,41 @@ pub(super) fn write(page: &Page, out: &mut impl Write) -> io::Result<()> {
             Block::Text(text) | Block::Note(text) => writeln!(out, "{}", prose(text))?,
             Block::List(items) => items.iter().try_for_each(|item| writeln!(out, "- {}", prose(item)))?,
             Block::Table(table) => write_table(table, out)?,
+            Block::Figures(figures) => {
+                for Figure { label, value, remark } in figures {
+                    let remark = if remark.is_empty() { String::new() } else { format!(" ({remark})") };
+                    writeln!(out, "- {}: **{}**{}", escaped(label), cell(value), escaped(&remark))?;
+                }
+            }
+            Block::Chart(chart) => {
+                let lines = text_chart::lines(chart, CHART_WIDTH, anstyle::Style::new());
+                writeln!(out, "```text\n{}\n```", lines.join("\n"))?;
+            }
         }
     }
-    Ok(())
+    if page.needs_legend() { writeln!(out, "\n{}", escaped(LEGEND)) } else { Ok(()) }
 }
 
 fn write_table(table: &Table, out: &mut impl Write) -> io::Result<()> {
-    let columns: Vec<usize> = (0..table.columns.len()).collect();
     let mut line = |cells: Vec<String>| writeln!(out, "| {} |", cells.join(" | "));
+    let alignment = |column| if table.is_numeric(column) { "---:" } else { "---" }.to_owned();
     line(table.columns.iter().map(|column| escaped(&column.heading)).collect())?;
-    line(
-        columns
-            .iter()
-            .map(|column| if table.is_numeric(*column) { "---:" } else { "---" }.to_owned())
-            .collect(),
-    )?;
-    for row in table.all_rows() {
-        line(
-            row.iter()
-                .map(|cell| {
-                    if matches!(cell, super::Cell::Text(_)) {
-                        escaped(&cell.show(false))
-                    } else {
-                        cell.show(false)
-                    }
-                })
-                .collect(),
-        )?;
+    line((0..table.columns.len()).map(alignment).collect())?;
+    table.all_rows().try_for_each(|row| line(row.iter().map(cell).collect()))
+}
+
+fn cell(cell: &Cell) -> String {
+    match cell {
+        // Two dollar signs would make a formula of what is between them.
+        Cell::Text(_) => escaped(&cell.show(false)).replace('$', "\\$"),
+        _ => cell.show(false),
     }
-    table.legend(&columns).map_or(Ok(()), |legend| writeln!(out, "\n{}", escaped(legend)))
 }
 
 /// Keeps the code spans. Nothing inside one is markup, whoever put the backticks there.
 fn prose(text: &str) -> String {
-    let parts: Vec<&str> = text.split('`').collect();
-    if parts.len().is_multiple_of(2) || text.contains("``") {
-        return escaped(text);
-    }
-    let part = |(index, part): (usize, &&str)| {
-        if index % 2 == 1 { format!("`{}`", printable(part)) } else { escaped(part) }
-    };
-    parts.iter().enumerate().map(part).collect()
+    let span = |(span, is_code)| if is_code { format!("`{}`", printable(span)) } else { escaped(span) };
+    spans(text).into_iter().map(span).collect()
 }
 
 fn escaped(text: &str) -> String {

@@ -6,15 +6,18 @@
 mod cell;
 pub mod checks;
 mod csv;
+mod fit;
 mod html;
 mod markdown;
 mod page;
+mod svg;
 mod terminal;
+mod text_chart;
 
 use std::io::{self, Write};
 
 pub use cell::{Cell, grouped};
-pub use page::{Block, Column, Page, Table};
+pub use page::{Bar, Block, Chart, Column, Figure, Page, Table};
 use serde::Serialize;
 pub use terminal::{printable, terminal_width};
 
@@ -41,7 +44,7 @@ pub trait Report: Serialize {
 
 pub fn write(report: &impl Report, format: Format, out: &mut impl Write) -> io::Result<()> {
     match format {
-        Format::Table => terminal::write(&report.page(), terminal_width(), out),
+        Format::Table => terminal::write(&report.page(), out),
         Format::Json => {
             report.serialize(&mut serde_json::Serializer::pretty(Escaped(&mut *out)))?;
             writeln!(out)

@@ -1,19 +1,15 @@
 //! Pages as text that fits the terminal.
 
-use std::cmp::Reverse;
 use std::io::{self, Write};
 
-use comfy_table::{CellAlignment, presets};
-use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
+use anstyle::{AnsiColor, Style};
+use unicode_width::UnicodeWidthStr;
 
-use super::{Block, Page, Table};
+use super::fit::{Fit, GAP, shortened};
+use super::page::LEGEND;
+use super::{Block, Cell, Figure, Page, Table, text_chart};
 
 const DEFAULT_WIDTH: usize = 80;
-const GAP: u16 = 2;
-
-/// Text is cut to the first width before columns are dropped, and to the second after that.
-const COMFORTABLE_TEXT: usize = 28;
-const SHORTEST_TEXT: usize = 5;
 
 pub fn terminal_width() -> usize {
     let from_variable = std::env::var("COLUMNS").ok().and_then(|columns| columns.parse().ok());
@@ -29,12 +25,34 @@ pub fn printable(text: &str) -> String {
     text.replace(is_unsafe, "\u{FFFD}")
 }
 
-pub(super) fn write(page: &Page, width: usize, out: &mut impl Write) -> io::Result<()> {
+/// Colour only guides the eye. Nothing is said by it alone.
+#[derive(Default)]
+struct Palette {
+    strong: Style,
+    faint: Style,
+    bar: Style,
+}
+
+impl Palette {
+    fn of_stdout() -> Self {
+        if anstream::stdout().current_choice() != anstream::ColorChoice::AlwaysAnsi {
+            return Self::default();
+        }
+        Self { strong: Style::new().bold(), faint: Style::new().dimmed(), bar: AnsiColor::Cyan.on_default() }
+    }
+}
+
+pub(super) fn painted(text: &str, style: Style) -> String {
+    if style.is_plain() || text.is_empty() { text.to_owned() } else { format!("{style}{text}{style:#}") }
+}
+
+pub(super) fn write(page: &Page, out: &mut impl Write) -> io::Result<()> {
     if page.blocks.is_empty() {
         return Ok(());
     }
-    writeln!(out, "{}", wrapped(&page.title, width, ""))?;
-    let (mut follows, mut legend) = (None, None);
+    let (width, palette) = (terminal_width(), Palette::of_stdout());
+    writeln!(out, "{}", painted(&wrapped(&page.title, width, ""), palette.strong))?;
+    let (mut follows, mut needs_legend) = (None, false);
     for block in &page.blocks {
         let is_joined = matches!(
             (follows, block),
@@ -46,22 +64,24 @@ pub(super) fn write(page: &Page, width: usize, out: &mut impl Write) -> io::Resu
             writeln!(out)?;
         }
         match block {
-            Block::Heading(text) | Block::Text(text) | Block::Note(text) => {
-                writeln!(out, "{}", wrapped(text, width, ""))?
-            }
+            Block::Heading(text) => writeln!(out, "{}", painted(&wrapped(text, width, ""), palette.strong))?,
+            Block::Text(text) | Block::Note(text) => writeln!(out, "{}", wrapped(text, width, ""))?,
             Block::List(items) => items
                 .iter()
                 .try_for_each(|item| writeln!(out, "  {}", wrapped(item, width.saturating_sub(2), "    ")))?,
             Block::Table(table) => {
                 let fit = Fit::of(table, width);
-                legend = legend.or(table.legend(&fit.columns));
-                fit.write(table, out)?;
+                needs_legend |= fit.columns.iter().any(|column| table.cells(*column).any(Cell::is_incomplete));
+                write_table(table, &fit, &palette, out)?;
             }
+            Block::Figures(figures) => write_figures(figures, width, &palette, out)?,
+            Block::Chart(chart) => writeln!(out, "{}", text_chart::lines(chart, width, palette.bar).join("\n"))?,
         }
+        needs_legend |= block.has_incomplete_figure();
         follows = Some(block);
     }
     let gap = if matches!(follows, Some(Block::Note(_))) { "" } else { "\n" };
-    legend.map_or(Ok(()), |legend| writeln!(out, "{gap}{}", wrapped(legend, width, "")))
+    if needs_legend { writeln!(out, "{gap}{}", wrapped(LEGEND, width, "")) } else { Ok(()) }
 }
 
 /// Paths and ids stay whole, so that they can be copied.
@@ -70,129 +90,49 @@ fn wrapped(text: &str, width: usize, indent: &str) -> String {
     textwrap::fill(&printable(text), options.word_splitter(textwrap::WordSplitter::NoHyphenation))
 }
 
-/// Which columns of a table are shown, and how wide.
-struct Fit {
-    columns: Vec<usize>,
-    widths: Vec<usize>,
-    has_short_counts: bool,
+fn write_figures(figures: &[Figure], width: usize, palette: &Palette, out: &mut impl Write) -> io::Result<()> {
+    let texts: Vec<_> =
+        figures.iter().map(|figure| (printable(&figure.label), printable(&figure.value.show(true)))).collect();
+    let labels = texts.iter().map(|(label, _)| label.width()).max().unwrap_or(0);
+    let values = texts.iter().map(|(_, value)| value.width()).max().unwrap_or(0);
+    let margin = labels + values + 2 * GAP;
+    for ((label, value), figure) in texts.iter().zip(figures) {
+        let padding = " ".repeat(margin - GAP - label.width() - value.width());
+        let remark = wrapped(&figure.remark, width.saturating_sub(margin), "");
+        let remark = remark.replace('\n', &format!("\n{}", " ".repeat(margin)));
+        let line = format!("{label}{padding}{}{}{remark}", painted(value, palette.strong), " ".repeat(GAP));
+        writeln!(out, "{}", line.trim_end())?;
+    }
+    Ok(())
 }
 
-impl Fit {
-    /// Gives up the least that makes the table fit: empty columns, digits, long text, minor columns.
-    fn of(table: &Table, limit: usize) -> Self {
-        let (exact, short) = (natural_widths(table, false), natural_widths(table, true));
-        let mut fit =
-            Self { columns: (0..table.columns.len()).collect(), widths: exact, has_short_counts: false };
-        let is_empty =
-            |column: usize| table.all_rows().all(|row| row.get(column).is_none_or(super::Cell::is_unknown));
-        let mut expendable: Vec<usize> = fit
-            .columns
-            .iter()
-            .copied()
-            .filter(|column| table.columns[*column].importance.is_some())
-            .collect();
-        expendable.sort_by_key(|&column| {
-            Reverse((!is_empty(column), table.columns[column].importance, Reverse(column)))
-        });
-
-        while fit.width() > limit
-            && let Some(column) = expendable.pop_if(|column| is_empty(*column))
-        {
-            fit.columns.retain(|shown| *shown != column);
+fn write_table(table: &Table, fit: &Fit, palette: &Palette, out: &mut impl Write) -> io::Result<()> {
+    let is_numeric: Vec<bool> = (0..table.columns.len()).map(|column| table.is_numeric(column)).collect();
+    let mut line = |cell: &dyn Fn(usize) -> (String, Style)| {
+        let mut line = String::new();
+        for &column in &fit.columns {
+            let (text, style) = cell(column);
+            let text = shortened(&printable(&text), fit.widths[column], table.columns[column].content);
+            let padding = fit.widths[column].saturating_sub(text.width());
+            let before = if is_numeric[column] { padding } else { 0 };
+            line.extend(std::iter::repeat_n(' ', before));
+            line.push_str(&painted(&text, style));
+            line.extend(std::iter::repeat_n(' ', padding - before + GAP));
         }
-        if fit.width() <= limit {
-            return fit;
-        }
-        fit.has_short_counts = true;
-        loop {
-            fit.widths.clone_from(&short);
-            fit.narrow_text(table, limit, COMFORTABLE_TEXT);
-            match expendable.pop().filter(|_| fit.width() > limit) {
-                Some(column) => fit.columns.retain(|shown| *shown != column),
-                None => break,
-            }
-        }
-        fit.narrow_text(table, limit, SHORTEST_TEXT);
-        fit
-    }
+        writeln!(out, "{}", line.trim_end())
+    };
+    let rule = |column: usize| ("─".repeat(fit.widths[column]), palette.faint);
+    let shown = |cell: Option<&Cell>, style| {
+        let style = if matches!(cell, Some(Cell::Bar(_))) { palette.bar } else { style };
+        (cell.map(|cell| cell.show(fit.has_short_counts)).unwrap_or_default(), style)
+    };
 
-    fn width(&self) -> usize {
-        self.columns
-            .iter()
-            .map(|column| self.widths[*column] + usize::from(GAP))
-            .sum::<usize>()
-            .saturating_sub(GAP.into())
+    line(&|column| (table.columns[column].heading.clone(), Style::new()))?;
+    line(&rule)?;
+    table.rows.iter().try_for_each(|row| line(&|column| shown(row.get(column), Style::new())))?;
+    if let Some(total) = &table.total {
+        line(&rule)?;
+        line(&|column| shown(total.get(column), palette.strong))?;
     }
-
-    fn narrow_text(&mut self, table: &Table, limit: usize, floor: usize) {
-        let texts: Vec<usize> =
-            self.columns.iter().copied().filter(|column| !table.is_numeric(*column)).collect();
-        texts.iter().for_each(|column| self.widths[*column] = self.widths[*column].min(limit));
-        while self.width() > limit
-            && let Some(&widest) = texts
-                .iter()
-                .filter(|column| self.widths[**column] > floor)
-                .max_by_key(|column| self.widths[**column])
-        {
-            self.widths[widest] -= 1;
-        }
-    }
-
-    fn write(&self, table: &Table, out: &mut impl Write) -> io::Result<()> {
-        let line = |text: &dyn Fn(usize) -> String| -> Vec<String> {
-            self.columns
-                .iter()
-                .map(|&column| shortened(&printable(&text(column)), self.widths[column]))
-                .collect()
-        };
-        let cells = |row: &Vec<super::Cell>| {
-            line(&|column| row.get(column).map(|cell| cell.show(self.has_short_counts)).unwrap_or_default())
-        };
-        let rule = line(&|column| "─".repeat(self.widths[column]));
-
-        let mut grid = comfy_table::Table::new();
-        grid.load_style(presets::NOTHING)
-            .add_row(line(&|column| table.columns[column].heading.clone()))
-            .add_row(rule.clone());
-        grid.add_rows(table.rows.iter().map(cells));
-        if let Some(total) = &table.total {
-            grid.add_row(rule).add_row(cells(total));
-        }
-        for (shown, &column) in grid.column_iter_mut().zip(&self.columns) {
-            shown.set_padding((0, GAP));
-            shown.set_cell_alignment(if table.is_numeric(column) {
-                CellAlignment::Right
-            } else {
-                CellAlignment::Left
-            });
-        }
-        grid.lines().try_for_each(|line| writeln!(out, "{}", line.trim_end()))
-    }
-}
-
-fn natural_widths(table: &Table, is_short: bool) -> Vec<usize> {
-    let mut widths: Vec<usize> = table.columns.iter().map(|column| column.heading.width()).collect();
-    for row in table.all_rows() {
-        widths
-            .iter_mut()
-            .zip(row)
-            .for_each(|(width, cell)| *width = printable(&cell.show(is_short)).width().max(*width));
-    }
-    widths
-}
-
-/// A path keeps its end, which names the thing. Anything else keeps its start, which a filter takes.
-fn shortened(text: &str, width: usize) -> String {
-    if text.width() <= width {
-        return text.to_owned();
-    }
-    let mut room = width.saturating_sub(1);
-    let fits =
-        |character: &char| room.checked_sub(character.width().unwrap_or(0)).map(|left| room = left).is_some();
-    if text.contains(['/', '\\']) {
-        let end: Vec<char> = text.chars().rev().take_while(fits).collect();
-        std::iter::once('…').chain(end.into_iter().rev()).collect()
-    } else {
-        text.chars().take_while(fits).chain(['…']).collect()
-    }
+    Ok(())
 }

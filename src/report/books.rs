@@ -1,12 +1,12 @@
 //! The query layer: the ledger at one moment, with prices and project names.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::ops::Range;
 
 use anyhow::Result;
 use chrono::NaiveDate;
 use rustc_hash::FxHashMap;
-use tokledger_adapters::{Context, Usage};
+use tokledger_adapters::{Context, Diagnostic, Usage};
 
 use super::calendar::{local_time, millis_of};
 use super::{Filter, Totals};
@@ -58,6 +58,11 @@ impl<'a> Books<'a> {
     /// The file that a record was read from.
     pub fn source_path<T>(&self, record: &Record<T>) -> Result<Option<String>> {
         Ok(self.snapshot.source_path(record.source)?)
+    }
+
+    /// What was wrong with each source, under the id that its records have.
+    pub fn diagnostics(&self) -> Result<HashMap<i64, Vec<Diagnostic>>> {
+        Ok(self.snapshot.diagnostics()?)
     }
 
     fn summarise(&self, setting: &Setting) -> rusqlite::Result<Vec<u8>> {
@@ -138,9 +143,23 @@ impl<'a> Selection<'a> {
         Ok(self.books.snapshot.records(&group.setting, &self.millis)?)
     }
 
+    /// Leaves out the groups that have no record of this kind in the range of dates.
+    pub fn groups_with<T: Stored>(&self) -> Result<Vec<&'a Group>> {
+        if self.millis == ALL_TIME {
+            return Ok(self.groups.clone());
+        }
+        let ids = self.books.snapshot.settings_with::<T>(&self.millis)?;
+        Ok(self.groups.iter().copied().filter(|group| ids.contains(&group.setting.id)).collect())
+    }
+
+    /// Whether a record of this group at this time is selected.
+    pub fn holds(&self, group: &Group, millis: i64) -> bool {
+        self.millis.contains(&millis) && self.filter.admits(group)
+    }
+
     /// Visits every record of one kind, group by group.
     pub fn records<T: Stored>(&self, mut visit: impl FnMut(&'a Group, Record<T>)) -> Result<()> {
-        for group in &self.groups {
+        for group in self.groups_with::<T>()? {
             self.records_of(group)?.into_iter().for_each(|record| visit(group, record));
         }
         Ok(())

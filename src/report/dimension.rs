@@ -4,7 +4,7 @@ use clap::ValueEnum;
 use serde::{Serialize, Serializer};
 
 use super::{Group, Period};
-use crate::render::Cell;
+use crate::render::{Cell, Column};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]
 pub enum Dimension {
@@ -43,6 +43,11 @@ impl Dimension {
     pub fn heading(self) -> String {
         let (first, rest) = self.name().split_at(1);
         first.to_uppercase() + rest
+    }
+
+    pub fn column(self) -> Column {
+        let column = Column::new(&self.heading());
+        if self == Self::Session { column.of_ids() } else { column }
     }
 
     pub fn period(self) -> Option<Period> {

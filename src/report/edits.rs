@@ -8,6 +8,7 @@ use serde::Serialize;
 use tokledger_adapters::{Edit, Outcome, Reason};
 
 use super::edit_tally::SMALL_SAMPLE;
+use super::spend::cut_note;
 use super::{Dimension, EditTally, Group, Labels, Layout, SCHEMA, Selection, Sort, Totals, counted};
 use crate::render::{Block, Cell, Column, Page, Report, Table};
 use crate::resolve::Record;
@@ -23,6 +24,8 @@ pub struct Edits {
     pub totals: Row,
     #[serde(skip)]
     by: Vec<Dimension>,
+    #[serde(skip)]
+    rows_cut: usize,
 }
 
 #[derive(Default, Serialize)]
@@ -97,8 +100,8 @@ pub fn edits(selection: &Selection, layout: &Layout) -> Result<Edits> {
         (Some(Sort::Time), None) => rows.sort_by_key(|row| row.latest),
         (None, _) => {}
     }
-    layout.cut(&mut rows, sort == Some(Sort::Time));
-    Ok(Edits { schema: SCHEMA, report: "edits", timezone: selection.filter.zone.name(), rows, totals, by })
+    let rows_cut = layout.cut(&mut rows, sort == Some(Sort::Time));
+    Ok(Edits { schema: SCHEMA, report: "edits", timezone: selection.filter.zone.name(), rows, totals, by, rows_cut })
 }
 
 fn per_edit(spend: &Totals, applied: u64) -> Option<f64> {
@@ -132,7 +135,7 @@ impl Row {
 }
 
 impl Edits {
-    pub fn table(&self) -> Table {
+    fn table(&self) -> Table {
         let is_truncated = self.totals.tally.after_truncated_read > 0;
         let figures = [
             Column::new("n"),
@@ -140,7 +143,7 @@ impl Edits {
             Column::optional("Denied", 1),
             Column::optional("Unknown", 1),
             Column::new("Applied"),
-            Column::new("95%"),
+            Column::new("95%").uncut(),
             Column::optional("Full reads", if is_truncated { 3 } else { 0 }),
             Column::optional("Per edit", 4),
             Column::optional("Top reason", 2),
@@ -149,7 +152,7 @@ impl Edits {
             columns: self
                 .by
                 .iter()
-                .map(|dimension| Column::new(&dimension.heading()))
+                .map(|dimension| dimension.column())
                 .chain(figures)
                 .collect(),
             rows: self
@@ -195,7 +198,7 @@ impl Edits {
                 format!("In no rate: {} by agents that store no failures.", attempts(tally.unrated())),
             ),
         ];
-        notes.into_iter().filter_map(|(applies, note)| applies.then_some(note))
+        cut_note(self.rows_cut).into_iter().chain(notes.into_iter().filter_map(|(applies, note)| applies.then_some(note)))
     }
 }
 

@@ -26,6 +26,15 @@ impl Filter {
         Self { zone, since: None, until: None, values: Vec::new() }
     }
 
+    /// For a page that will be read apart from its command: "Only agent cline or codex; project shop."
+    pub(super) fn sentence(&self) -> Option<String> {
+        let clause = |(dimension, values): &(Dimension, Vec<String>)| {
+            format!("{} {}", dimension.name(), values.join(" or "))
+        };
+        let clauses: Vec<String> = self.values.iter().map(clause).collect();
+        (!clauses.is_empty()).then(|| format!("Only {}.", clauses.join("; ")))
+    }
+
     /// Replaces each session prefix by the id that it stands for.
     pub(super) fn with_whole_sessions(mut self, groups: &[Group]) -> Result<Self> {
         let wanted = self.values.iter_mut().filter(|(dimension, _)| *dimension == Dimension::Session);

@@ -3,20 +3,27 @@
 
 mod books;
 pub mod budget;
+mod breakdown;
 pub mod calendar;
+mod conversation;
 mod dimension;
 mod edit_tally;
 pub mod edits;
 pub mod export;
+pub mod explain;
 mod filter;
 pub mod forget;
 pub mod prices;
 pub mod receipt;
+pub mod overview;
 pub mod scan;
 pub mod sources;
 pub mod spend;
 pub mod statusline;
+mod statement;
+mod timeline;
 mod totals;
+pub mod turns;
 
 pub use books::{Books, Group, Selection};
 pub use calendar::{Period, Span, Stretch};

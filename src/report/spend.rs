@@ -1,13 +1,15 @@
 //! `monthly`, `weekly`, `daily` and `session`.
 
-use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use anyhow::Result;
 use chrono::NaiveDate;
 use serde::{Serialize, Serializer};
 
+use super::breakdown::greatest_first;
+use super::statement::Statement;
 use super::{Dimension, Labels, Layout, Period, SCHEMA, Selection, Sort, Totals, counted};
+use crate::pricing::CostSource;
 use crate::render::{Block, Cell, Column, Page, Report, Table};
 
 /// What one row of the report is, before `--by` splits it.
@@ -30,6 +32,8 @@ pub struct Spend {
     columns: Vec<(&'static str, Column)>,
     #[serde(skip)]
     rows_cut: usize,
+    #[serde(skip)]
+    statement: Option<Statement>,
 }
 
 #[derive(Default, Serialize)]
@@ -76,10 +80,7 @@ pub fn spend(selection: &Selection, unit: Unit, layout: &Layout) -> Result<Spend
     let mut tallies: Vec<_> = tallies.into_iter().collect();
     let sort = layout.sort.unwrap_or(if layout.top.is_some() { Sort::Cost } else { Sort::Time });
     match sort {
-        Sort::Cost => {
-            tallies.sort_by_key(|(_, tally)| Reverse((tally.totals.cost.get(), tally.totals.total.get())))
-        }
-        Sort::Tokens => tallies.sort_by_key(|(_, tally)| Reverse(tally.totals.total.get())),
+        Sort::Cost | Sort::Tokens => tallies.sort_by_key(|(_, tally)| greatest_first(&tally.totals, sort)),
         Sort::Time => {
             tallies.sort_by_key(|((start, _), tally)| (*start, start.is_none().then_some(tally.latest)))
         }
@@ -93,8 +94,8 @@ pub fn spend(selection: &Selection, unit: Unit, layout: &Layout) -> Result<Spend
         None => ("session", "Session"),
     };
     let mut columns: Vec<_> = period.map(|_| ("period", Column::new(heading))).into_iter().collect();
-    columns.extend(by.iter().map(|dimension| (dimension.name(), Column::new(&dimension.heading()))));
-    columns.extend(with_project.then(|| ("project", Column::optional("Project", 6))));
+    columns.extend(by.iter().map(|dimension| (dimension.name(), dimension.column())));
+    columns.extend(with_project.then(|| ("project", Column::optional("Project", 9))));
     columns.extend(with_day.then(|| ("last_day", Column::optional("Last day", 7))));
     let row = |((start, values), tally): ((Option<NaiveDate>, Vec<Option<&str>>), Tally)| {
         let values = (period.zip(start).map(|(period, start)| Some(period.label(start))).into_iter())
@@ -119,11 +120,12 @@ pub fn spend(selection: &Selection, unit: Unit, layout: &Layout) -> Result<Spend
         totals,
         columns,
         rows_cut,
+        statement: None,
     })
 }
 
 /// The columns of a table of totals.
-pub(super) fn figure_columns() -> [Column; 8] {
+fn figure_columns() -> [Column; 8] {
     [
         Column::optional("Requests", 1),
         Column::optional("Input", 5),
@@ -136,7 +138,7 @@ pub(super) fn figure_columns() -> [Column; 8] {
     ]
 }
 
-pub(super) fn figure_cells(totals: &Totals) -> impl Iterator<Item = Cell> {
+fn figure_cells(totals: &Totals) -> impl Iterator<Item = Cell> {
     let counts = [
         totals.requests,
         totals.input,
@@ -150,7 +152,19 @@ pub(super) fn figure_cells(totals: &Totals) -> impl Iterator<Item = Cell> {
 }
 
 impl Spend {
-    pub fn table(&self) -> Table {
+    /// Adds what a reader needs who has only this page: its scope, a chart, and who spent what.
+    pub fn into_statement(
+        self,
+        selection: &Selection,
+        unit: Unit,
+        source: Option<CostSource>,
+        today: NaiveDate,
+    ) -> Result<Self> {
+        let period = if let Unit::Period(period) = unit { period } else { Period::Day };
+        Ok(Self { statement: Statement::new(selection, period, source, today)?, ..self })
+    }
+
+    fn table(&self) -> Table {
         Table {
             columns: self.columns.iter().map(|(_, column)| column.clone()).chain(figure_columns()).collect(),
             rows: self
@@ -176,13 +190,16 @@ impl Report for Spend {
 
     fn page(&self) -> Page {
         let unit = self.columns.first().map(|(_, column)| column.heading.to_lowercase()).unwrap_or_default();
-        let cut = (self.rows_cut > 0)
-            .then(|| format!("The total includes {} not shown.", counted(self.rows_cut as u64, "row")));
-        let notes = cut.into_iter().chain(self.totals.caveats()).map(Block::Note);
+        let notes = cut_note(self.rows_cut).into_iter().chain(self.totals.caveats()).map(Block::Note);
         let table = (self.totals.observations > 0).then(|| Block::Table(self.table()));
-        Page {
-            title: format!("Spend by {unit} ({})", self.timezone),
-            blocks: table.into_iter().chain(notes).collect(),
+        let blocks = table.into_iter().chain(notes);
+        match &self.statement {
+            Some(statement) => statement.page(&unit, blocks),
+            None => Page { title: format!("Spend by {unit} ({})", self.timezone), blocks: blocks.collect() },
         }
     }
+}
+
+pub(super) fn cut_note(rows_cut: usize) -> Option<String> {
+    (rows_cut > 0).then(|| format!("The total includes {} not shown.", counted(rows_cut as u64, "row")))
 }
