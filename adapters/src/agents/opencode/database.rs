@@ -53,16 +53,20 @@ impl Adapter for Database {
 
     fn recognise(&self, file: &Candidate) -> Option<Source> {
         let is_mine = |owner: &Agent| owner.id == self.format.agent.id;
-        let could_be_one = || {
-            let extension = file.path().extension().unwrap_or_default();
-            file.is_named() || ["db", "sqlite", "sqlite3"].iter().any(|known| extension == *known)
-        };
-        let has_my_tables = |head: &str| {
+        let by_name = owner_by_name(file);
+        let by_tables = |head: &str| {
             head.starts_with("SQLite format 3\0")
-                && read_database(file.path(), owner_by_tables).ok().flatten().is_some_and(is_mine)
+                .then(|| read_database(file.path(), owner_by_tables).ok())??
         };
-        let accepted =
-            owner_by_name(file).map_or_else(|| could_be_one() && file.opens_like(has_my_tables), is_mine);
+        let extension = file.path().extension().unwrap_or_default();
+        let accepted = match by_name {
+            // `$KILO_DB` can name a file that is called like OpenCode's.
+            Some(owner) if owner.id == KILO.id || !file.is_named() => is_mine(owner),
+            _ => {
+                (file.is_named() || ["db", "sqlite", "sqlite3"].iter().any(|known| extension == *known))
+                    && file.opens_like(|head| by_tables(head).or(by_name).is_some_and(is_mine))
+            }
+        };
         accepted.then(|| Source::of(file))
     }
 
@@ -105,6 +109,12 @@ fn owner_by_tables(database: &Connection) -> Result<Option<&'static Agent>, Read
     let is_store =
         has_column(database, "part", "message_id")? || has_column(database, "session_message", "data")?;
     let has_sessions = has_column(database, "session", "slug")? || has_table(database, "session_v2")?;
-    let is_kilo = database.prepare("SELECT 1 FROM sqlite_schema WHERE name GLOB 'kilo_*'")?.exists([])?;
-    Ok((is_store && has_sessions).then_some(if is_kilo { &KILO } else { &OPENCODE }))
+    if !is_store || !has_sessions {
+        return Ok(None);
+    }
+    // A release of Kilo without tables of its own is known by its version.
+    let is_kilo = database.prepare("SELECT 1 FROM sqlite_schema WHERE name GLOB 'kilo_*'")?.exists([])?
+        || (!has_table(database, "session_v2")?
+            && database.prepare("SELECT 1 FROM session WHERE version GLOB '7.*'")?.exists([])?);
+    Ok(Some(if is_kilo { &KILO } else { &OPENCODE }))
 }

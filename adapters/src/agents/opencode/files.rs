@@ -48,7 +48,7 @@ impl Adapter for Files {
 
     fn recognise(&self, file: &Candidate) -> Option<Source> {
         let is_message = is_record(&file.name(), "msg_") && file.ancestor(1).starts_with("ses_");
-        if !is_message || !(file.is_named() || is_first_message(file.path())) {
+        if !is_message || !is_first_message(file.path()) {
             return None;
         }
         let (folder, storage) = (file.path().parent()?, file.path().ancestors().nth(3)?);

@@ -78,6 +78,9 @@ impl Request {
         {
             sink.missing_field(position, name);
         }
+        if cost.is_absent() {
+            sink.missing_field(position, "cost");
+        }
         // A zero stands for a model without a price, or for a copy in one of Kilo's forks.
         Self { tokens, cost: sink.cost(position, cost).filter(Cost::is_positive), tools }
     }

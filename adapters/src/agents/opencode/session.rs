@@ -72,6 +72,12 @@ impl Session<'_> {
         if message.created.is_none() {
             sink.missing_field(position, "time.created");
         }
+        if message.model.is_none() && !message.requests.is_empty() {
+            sink.missing_field(
+                position,
+                if message.generation == Generation::V2 { "model.id" } else { "modelID" },
+            );
+        }
         let identity = message.created.map_or(message.id.clone(), |created| created.to_string());
         let time = sink.time_or_file_date(message.created);
         let answered = message.parent.as_ref().and_then(|parent| self.turns_by_prompt.get(parent));

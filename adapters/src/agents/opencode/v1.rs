@@ -125,9 +125,9 @@ impl Parts {
     fn add_request_without_part(&mut self, info: &Info, is_running: bool, position: u64, sink: &mut Sink) {
         let tools = self.calls.tools;
         if self.requests.is_empty() {
+            let mut request = Request::new(info.tokens, info.cost, tools, position, sink);
             // Kilo adds a subagent's cost to the message that called it.
-            let cost = if self.calls_subagent { Raw::default() } else { info.cost };
-            let request = Request::new(info.tokens, cost, tools, position, sink);
+            request.cost.take_if(|_| self.calls_subagent);
             if !request.tokens.is_blank() {
                 return self.requests.push(request);
             }
