@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::digest::HashingReader;
 use super::mend::mended;
-use super::{Input, MIB, ReadError, open_regular};
+use super::{Input, Limits, MIB, ReadError, open_regular};
 use crate::Sink;
 
 pub(super) const BUFFER_BYTES: usize = 256 << 10;
@@ -100,13 +100,11 @@ impl Input<'_> {
     ) -> Result<(LogCursor, Vec<u8>), ReadError> {
         let limits = self.reader.limits;
         let previous = self.previous.filter(|_| self.resumed);
+        refuse_bomb(&self.source.path, limits)?;
         let file = open_regular(&self.source.path)?;
-        let max_text = (file.metadata()?.len().saturating_mul(MAX_EXPANSION))
-            .max(limits.max_document_mib.saturating_mul(MIB));
         let mut file = HashingReader::new(file, previous.map(|previous| previous.length));
 
-        let mut text =
-            BufReader::with_capacity(BUFFER_BYTES, text_stream(&self.source.path, &mut file)?.take(max_text));
+        let mut text = BufReader::with_capacity(BUFFER_BYTES, text_stream(&self.source.path, &mut file)?);
         io::copy(&mut (&mut text).take(from.offset), &mut io::sink())?;
         let mut lines = Lines { text, cursor: from, max_bytes: limits.max_line_mib.saturating_mul(MIB) };
         let unended = lines.for_each(|number, bytes| match bytes {
@@ -123,11 +121,8 @@ impl Input<'_> {
                 Ok(())
             }
         })?;
-        let (cursor, is_cut_off) = (lines.cursor, lines.text.get_ref().limit() == 0);
+        let cursor = lines.cursor;
         drop(lines);
-        if is_cut_off {
-            return Err(ReadError::Oversized { mib: max_text / MIB + 1, limit_mib: limits.max_document_mib });
-        }
 
         self.previous_holds = previous.is_none_or(|previous| file.digest_at_mark == Some(previous.digest));
         (self.next.length, self.next.digest) = (file.hasher.length(), file.hasher.digest());
@@ -172,10 +167,29 @@ fn offer_unended(
     })
 }
 
+fn is_compressed(path: &Path) -> bool {
+    path.extension().is_some_and(|extension| extension == "zst")
+}
+
+/// Measures before any line is parsed, since the records of a bomb would fill memory first.
+fn refuse_bomb(path: &Path, limits: Limits) -> Result<(), ReadError> {
+    if !is_compressed(path) {
+        return Ok(());
+    }
+    let file = open_regular(path)?;
+    let max_text = (file.metadata()?.len().saturating_mul(MAX_EXPANSION))
+        .max(limits.max_document_mib.saturating_mul(MIB));
+    let mut text = BufReader::with_capacity(BUFFER_BYTES, zstd::Decoder::new(file)?.take(max_text));
+    if io::copy(&mut text, &mut io::sink()).map_err(read_error)? == max_text {
+        return Err(ReadError::Oversized { mib: max_text / MIB + 1, limit_mib: limits.max_document_mib });
+    }
+    Ok(())
+}
+
 /// A file's text as UTF-8, whatever its byte-order mark says.
 pub(super) fn text_stream<'a>(path: &Path, file: impl Read + 'a) -> io::Result<impl Read + 'a> {
-    let compressed = path.extension().is_some_and(|extension| extension == "zst");
-    let bytes: Box<dyn Read> = if compressed { Box::new(zstd::Decoder::new(file)?) } else { Box::new(file) };
+    let bytes: Box<dyn Read> =
+        if is_compressed(path) { Box::new(zstd::Decoder::new(file)?) } else { Box::new(file) };
     Ok(DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes))
 }
 
