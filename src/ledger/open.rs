@@ -5,11 +5,11 @@ use std::io::{self, ErrorKind, Read};
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, anyhow, bail};
 use rusqlite::backup::Backup;
 use rusqlite::config::DbConfig;
 use rusqlite::{Connection, ErrorCode, OpenFlags, TransactionBehavior};
-use tokledger_adapters::read_database;
+use tokledger_adapters::{ReadError, read_database};
 
 use super::Ledger;
 
@@ -36,9 +36,15 @@ impl Ledger {
             return Self::in_memory();
         }
         let opened = match claim_file(path) {
-            Ok(true) => {
-                open_writable(path, patience, MIGRATIONS).map(|database| Self { database, is_copy: false })
-            }
+            Ok(true) => match open_writable(path, patience, MIGRATIONS) {
+                // The file may be writable in a folder that is not, where SQLite cannot keep its log.
+                Err(error)
+                    if matches!(code_of(&error), Some(ErrorCode::ReadOnly | ErrorCode::CannotOpen)) =>
+                {
+                    Self::copy_of(path).map_err(|_| error)
+                }
+                opened => opened.map(|database| Self { database, is_copy: false }),
+            },
             Ok(false) => Self::copy_of(path),
             Err(error) => Err(error),
         };
@@ -48,7 +54,7 @@ impl Ledger {
     pub fn in_memory() -> Result<Self> {
         let mut database = Connection::open_in_memory()?;
         configure(&database)?;
-        migrate(&mut database, MIGRATIONS)?;
+        migrate(&mut database, MIGRATIONS, |_| Ok(()))?;
         Ok(Self { database, is_copy: false })
     }
 
@@ -63,10 +69,32 @@ impl Ledger {
                 Duration::from_millis(10),
                 None,
             )?)
-        })?;
+        })
+        .and_then(|()| check_pages(&database))
+        .map_err(copy_failure)?;
         configure(&database)?;
-        migrate(&mut database, MIGRATIONS)?;
+        migrate(&mut database, MIGRATIONS, |_| Ok(()))?;
         Ok(Self { database, is_copy: true })
+    }
+}
+
+fn check_pages(database: &Connection) -> Result<()> {
+    let verdict: String = database.query_row("PRAGMA quick_check(1)", [], |row| row.get(0))?;
+    if verdict == "ok" { Ok(()) } else { Err(ReadError::Torn(verdict).into()) }
+}
+
+/// In words of its own: those for an agent's store, or a [`hint`], would blame the wrong file.
+fn copy_failure(error: anyhow::Error) -> anyhow::Error {
+    match error.downcast::<rusqlite::Error>().map(ReadError::from).or_else(anyhow::Error::downcast) {
+        Ok(ReadError::Locked) => {
+            anyhow!("another process is writing to it; run this again when it has finished")
+        }
+        Ok(ReadError::Empty) => anyhow!("it is empty and read-only; make it writable, or name another file"),
+        Ok(ReadError::Unreadable(cause)) => {
+            anyhow!("no working copy of it could be made ({cause}); check the space in the temporary folder")
+        }
+        Ok(_) => anyhow!("it is damaged, and was left as it is; use a backup of it"),
+        Err(error) => error,
     }
 }
 
@@ -116,12 +144,12 @@ fn open_writable(path: &Path, patience: Duration, migrations: &[&str]) -> Result
     let mut database = Connection::open_with_flags(std::path::absolute(path)?, flags)?;
     database.busy_timeout(patience)?;
     configure(&database)?;
-    let version = version(&database, migrations)?;
-    if (1..migrations.len()).contains(&version) {
+    migrate(&mut database, migrations, |version| {
+        // A connection cannot copy its database from within a transaction.
+        let reader = Connection::open_with_flags(std::path::absolute(path)?, flags)?;
         let backup = path.with_added_extension(format!("v{version}.bak"));
-        write_copy(&database, &backup).context("no backup could be made before upgrading it")?;
-    }
-    migrate(&mut database, migrations)?;
+        write_copy(&reader, &backup).context("no backup could be made before upgrading it")
+    })?;
 
     // Only now, so that the header in the main file is complete. SQLite does not wait for this lock.
     let deadline = Instant::now() + patience;
@@ -159,13 +187,22 @@ fn has_log(database: &Connection) -> bool {
     database.path().and_then(|path| fs::metadata(format!("{path}-wal")).ok()).is_some_and(|log| log.len() > 0)
 }
 
-fn migrate(database: &mut Connection, migrations: &[&str]) -> Result<()> {
+/// `back_up` is given the older version that the file has, while no other process can change it.
+fn migrate(
+    database: &mut Connection,
+    migrations: &[&str],
+    back_up: impl FnOnce(usize) -> Result<()>,
+) -> Result<()> {
     if version(database, migrations)? == migrations.len() {
         return Ok(());
     }
     let transaction = database.transaction_with_behavior(TransactionBehavior::Immediate)?;
     // Another process may have done it while this one waited for the lock.
-    for migration in &migrations[version(&transaction, migrations)?..] {
+    let version = version(&transaction, migrations)?;
+    if (1..migrations.len()).contains(&version) {
+        back_up(version)?;
+    }
+    for migration in &migrations[version..] {
         transaction.execute_batch(migration)?;
     }
     transaction.pragma_update(None, "application_id", APPLICATION_ID)?;
@@ -182,12 +219,19 @@ pub(super) fn write_copy(database: &Connection, path: &Path) -> Result<()> {
     })
 }
 
+fn cause_of(error: &anyhow::Error) -> Option<&rusqlite::Error> {
+    error.chain().find_map(|cause| cause.downcast_ref())
+}
+
+fn code_of(error: &anyhow::Error) -> Option<ErrorCode> {
+    cause_of(error)?.sqlite_error_code()
+}
+
 /// The way out of a failure of the ledger's file, if that is what `error` is.
 pub fn hint(error: &anyhow::Error) -> Option<&'static str> {
-    let cause = error.chain().find_map(|cause| cause.downcast_ref::<rusqlite::Error>())?;
-    Some(match cause.sqlite_error_code() {
+    Some(match cause_of(error)?.sqlite_error_code() {
         Some(ErrorCode::DiskFull | ErrorCode::SystemIoFailure) => {
-            "the ledger could not be written, and holds what it did before; free some space on its disk and run this again"
+            "the disk is full or failing; the ledger is unharmed, so free some space and run this again"
         }
         Some(ErrorCode::DatabaseBusy | ErrorCode::DatabaseLocked) => {
             "another process has locked the ledger; run this again when it has finished"
@@ -195,6 +239,7 @@ pub fn hint(error: &anyhow::Error) -> Option<&'static str> {
         Some(ErrorCode::ReadOnly | ErrorCode::CannotOpen | ErrorCode::PermissionDenied) => {
             "the ledger or its folder is not writable; change that, or choose another file with --ledger"
         }
+        Some(ErrorCode::OutOfMemory) => "memory ran out; the ledger is unharmed, so run this again with more",
         _ => {
             "the ledger is damaged; put a backup in its place, or move it aside, and the next scan starts a new \
              one from the agents' files"
@@ -203,40 +248,4 @@ pub fn hint(error: &anyhow::Error) -> Option<&'static str> {
 }
 
 #[cfg(test)]
-mod tests {
-    use super::*;
-
-    const NEXT: [&str; 2] = [MIGRATIONS[0], "ALTER TABLE settings ADD COLUMN note TEXT"];
-
-    fn setting(database: &Connection) -> String {
-        database.query_row("SELECT value FROM settings", [], |row| row.get(0)).unwrap()
-    }
-
-    fn first_version(path: &Path) {
-        claim_file(path).unwrap();
-        let database = open_writable(path, DEFAULT_PATIENCE, &NEXT[..1]).unwrap();
-        database.execute("INSERT INTO settings VALUES ('name', 'kept')", []).unwrap();
-    }
-
-    #[test]
-    fn an_older_ledger_is_backed_up_and_then_migrated() {
-        let folder = tempfile::tempdir().unwrap();
-        let path = folder.path().join("ledger.db");
-        first_version(&path);
-
-        let migrated = open_writable(&path, DEFAULT_PATIENCE, &NEXT).unwrap();
-        let backup = Connection::open(folder.path().join("ledger.db.v1.bak")).unwrap();
-        assert_eq!((version(&migrated, &NEXT).unwrap(), setting(&migrated)), (2, "kept".into()));
-        assert_eq!((version(&backup, &NEXT).unwrap(), setting(&backup)), (1, "kept".into()));
-    }
-
-    #[test]
-    fn a_migration_that_fails_changes_nothing() {
-        let folder = tempfile::tempdir().unwrap();
-        let path = folder.path().join("ledger.db");
-        first_version(&path);
-
-        assert!(open_writable(&path, DEFAULT_PATIENCE, &[NEXT[0], "DELETE FROM settings; NOT SQL"]).is_err());
-        assert_eq!(setting(&open_writable(&path, DEFAULT_PATIENCE, &NEXT[..1]).unwrap()), "kept");
-    }
-}
+mod tests;

@@ -1,0 +1,104 @@
+use std::process::{Command, Stdio};
+use std::thread;
+
+use super::*;
+
+const NEXT: [&str; 2] = [MIGRATIONS[0], "ALTER TABLE settings ADD COLUMN note TEXT"];
+
+fn setting(database: &Connection) -> String {
+    database.query_row("SELECT value FROM settings", [], |row| row.get(0)).unwrap()
+}
+
+fn first_version(path: &Path) {
+    claim_file(path).unwrap();
+    let database = open_writable(path, DEFAULT_PATIENCE, &NEXT[..1]).unwrap();
+    database.execute("INSERT INTO settings VALUES ('name', 'kept')", []).unwrap();
+}
+
+#[test]
+fn an_older_ledger_is_backed_up_and_then_migrated() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("ledger.db");
+    first_version(&path);
+
+    let migrated = open_writable(&path, DEFAULT_PATIENCE, &NEXT).unwrap();
+    let backup = Connection::open(folder.path().join("ledger.db.v1.bak")).unwrap();
+    assert_eq!((version(&migrated, &NEXT).unwrap(), setting(&migrated)), (2, "kept".into()));
+    assert_eq!((version(&backup, &NEXT).unwrap(), setting(&backup)), (1, "kept".into()));
+}
+
+#[test]
+fn a_migration_that_fails_changes_nothing() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("ledger.db");
+    first_version(&path);
+
+    assert!(open_writable(&path, DEFAULT_PATIENCE, &[NEXT[0], "DELETE FROM settings; NOT SQL"]).is_err());
+    assert_eq!(setting(&open_writable(&path, DEFAULT_PATIENCE, &NEXT[..1]).unwrap()), "kept");
+}
+
+fn version_and_setting(path: &Path) -> (usize, String) {
+    let database = Connection::open(path).unwrap();
+    (version(&database, &NEXT).unwrap(), setting(&database))
+}
+
+#[test]
+fn racing_upgrades_leave_a_backup_of_the_older_version() {
+    for round in 0..10 {
+        let folder = tempfile::tempdir().unwrap();
+        let path = &folder.path().join("ledger.db");
+        first_version(path);
+        thread::scope(|scope| {
+            for start in 0..8 {
+                scope.spawn(move || {
+                    thread::sleep(Duration::from_micros(200 * round * start));
+                    open_writable(path, DEFAULT_PATIENCE, &NEXT).unwrap();
+                });
+            }
+        });
+        assert_eq!(version_and_setting(path), (2, "kept".into()));
+        assert_eq!(version_and_setting(&path.with_added_extension("v1.bak")), (1, "kept".into()));
+    }
+}
+
+/// Long enough to be interrupted, and wrong if any part of it runs twice.
+const SLOW: [&str; 2] = [
+    MIGRATIONS[0],
+    "UPDATE settings SET value = value || ' once';
+     INSERT INTO summaries WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 20000)
+         SELECT i, zeroblob(100) FROM n;
+     ALTER TABLE settings ADD COLUMN note TEXT",
+];
+
+/// Names the ledger for a copy of the next test that is run in order to be killed.
+const VICTIM: &str = "TOKLEDGER_TEST_VICTIM";
+
+#[test]
+fn a_killed_migration_is_finished_by_the_next_run() {
+    if let Some(path) = std::env::var_os(VICTIM) {
+        return drop(open_writable(path.as_ref(), DEFAULT_PATIENCE, &SLOW).unwrap());
+    }
+    let mut whole_run = None;
+    for tenths in (1..=10).rev() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("ledger.db");
+        first_version(&path);
+        let mut victim = Command::new(std::env::current_exe().unwrap());
+        victim.arg("a_killed_migration").env(VICTIM, &path).stdout(Stdio::null());
+        let (started, mut victim) = (Instant::now(), victim.spawn().unwrap());
+        if let Some(whole_run) = whole_run {
+            thread::sleep(whole_run * tenths / 10);
+            victim.kill().unwrap();
+        }
+        victim.wait().unwrap();
+        if whole_run.is_none() {
+            whole_run = Some(started.elapsed());
+            assert_eq!(version_and_setting(&path).0, 2);
+        }
+
+        let database = open_writable(&path, DEFAULT_PATIENCE, &SLOW).unwrap();
+        assert_eq!(database.query_row("SELECT count(*) FROM summaries", [], |row| row.get(0)), Ok(20_000));
+        assert_eq!(version_and_setting(&path), (2, "kept once".into()));
+        assert_eq!(version_and_setting(&path.with_added_extension("v1.bak")), (1, "kept".into()));
+    }
+}
