@@ -70,23 +70,25 @@ impl Nesting {
 #[derive(Default)]
 struct Counted {
     records: Vec<Record<Usage>>,
-    by_scope: HashMap<i64, Vec<usize>>,
+    /// The scope, time and index of each record, once for each scope that it is in.
+    members: BTreeSet<(i64, i64, usize)>,
 }
 
 impl Counted {
     fn push(&mut self, record: Record<Usage>, scopes: BTreeSet<i64>) {
         for scope in scopes {
-            self.by_scope.entry(scope).or_default().push(self.records.len());
+            self.members.insert((scope, record.claim.time.millis, self.records.len()));
         }
         self.records.push(record);
     }
 
-    fn sum_within(&self, cover: &Cover) -> Figures {
-        let members =
-            self.by_scope.get(&cover.scope).into_iter().flatten().map(|&index| &self.records[index].claim);
-        let within = members
-            .filter(|claim| Some(claim.time.millis) > cover.after && claim.time.millis <= end_of(cover));
-        within.fold([Some(0); 9], |sum, claim| {
+    fn add_within(&self, cover: &Cover, sum: Figures) -> Figures {
+        let first = cover.after.map_or((cover.scope, i64::MIN, 0), |after| (cover.scope, after, usize::MAX));
+        let within = self
+            .members
+            .range(first..)
+            .take_while(|(scope, millis, _)| (*scope, *millis) <= (cover.scope, end_of(cover)));
+        within.map(|&(.., index)| &self.records[index].claim).fold(sum, |sum, claim| {
             let own = figures(&claim.fact);
             array::from_fn(|index| {
                 let is_hidden = index >= FIRST_DERIVED_FIGURE && !claim.fact.tokens.is_unknown();
@@ -108,14 +110,11 @@ fn remainders(mut readings: Vec<Reading>, counted: &Counted) -> Vec<Record<Usage
 
     // A total that falls retracts nothing, so each reading stands for the highest so far.
     let mut highest = Figures::default();
-    let mut covered: Option<(i64, Figures)> = None;
+    let (mut sum, mut summed_until) = ([Some(0); 9], None);
     let mut excesses: Vec<Figures> = Vec::new();
     for (cover, record) in &readings {
-        let (_, sum) = *covered.insert(
-            covered
-                .filter(|(end, _)| *end == end_of(cover))
-                .unwrap_or_else(|| (end_of(cover), counted.sum_within(cover))),
-        );
+        sum = counted.add_within(&Cover { after: cover.after.max(summed_until), ..*cover }, sum);
+        summed_until = Some(end_of(cover));
         let own = figures(&record.claim.fact);
         highest = array::from_fn(|index| highest[index].max(own[index]));
         excesses

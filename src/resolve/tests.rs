@@ -155,3 +155,20 @@ fn a_remainder_has_no_cost_when_a_covered_request_is_priced_otherwise() {
     assert_eq!(remainder_cost(costing(200, usage("a", "s", 5, 100))), Some(700));
     assert_eq!(remainder_cost(usage("a", "s", 5, 100)), None);
 }
+
+// Were the work to grow with the square of these inputs, each test would take minutes.
+
+#[test]
+fn many_requests_with_one_fingerprint_pair_up() {
+    let pair = |second| [twin("store", second * 1000, None), twin("stream", second * 1000 + 5, None)];
+    assert_eq!(Usage::resolve((0..20_000).flat_map(pair).collect()).len(), 20_000);
+}
+
+#[test]
+fn many_readings_of_one_total_add_only_their_excess() {
+    let request = |n: u64| within(1, usage(&n.to_string(), "s", n.cast_signed(), 10));
+    let claims = (1..=20_000).flat_map(|n| [request(n), total(1, n.cast_signed(), n * 30)]);
+    let inputs =
+        Usage::resolve(claims.collect()).into_iter().filter_map(|record| record.claim.fact.tokens.input);
+    assert_eq!(inputs.sum::<u64>(), 20_000 * 30);
+}

@@ -1,6 +1,6 @@
 //! Records from different views that share no key pair one to one, by fingerprint and time.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use tokledger_adapters::{Cost, Tokens, Trust, Usage};
 
@@ -44,11 +44,16 @@ fn pair_alike(alike: Vec<Observation>) -> Vec<Observation> {
         by_view.entry(&observation.record.provenance.view).or_default().push(index);
     }
     let views: Vec<Vec<usize>> = by_view.into_values().collect();
+    let twins = alike.iter().filter_map(|observation| observation.record.claim.fact.twin);
+    let reach = twins.map(|twin| twin.within_millis).max().unwrap_or(0);
     let mut candidates = Vec::new();
-    for (index, lefts) in views.iter().enumerate() {
+    for (index, lefts) in views.iter().enumerate().take(views.len().saturating_sub(1)) {
+        let lefts = Neighbours::new(lefts, &alike, reach);
         for &right in views[index + 1..].iter().flatten() {
             candidates.extend(
-                lefts.iter().filter_map(|&left| Some((distance(&alike[left], &alike[right])?, left, right))),
+                lefts
+                    .of(&alike[right])
+                    .filter_map(|left| Some((distance(&alike[left], &alike[right])?, left, right))),
             );
         }
     }
@@ -66,6 +71,39 @@ fn pair_alike(alike: Vec<Observation>) -> Vec<Observation> {
         }
     }
     slots.into_iter().flatten().collect()
+}
+
+/// One view's records, indexed: a job that repeats for months gives thousands one fingerprint.
+struct Neighbours {
+    by_time: BTreeSet<(i64, usize)>,
+    by_witness: BTreeSet<(i64, usize)>,
+    reach: u64,
+}
+
+impl Neighbours {
+    fn new(indices: &[usize], alike: &[Observation], reach: u64) -> Self {
+        let members = || indices.iter().map(|&index| (&alike[index], index));
+        Self {
+            by_time: members().map(|(member, index)| (member.record.claim.time.millis, index)).collect(),
+            by_witness: members().filter_map(|(member, index)| Some((witness(member)?, index))).collect(),
+            reach,
+        }
+    }
+
+    /// All that could pair with `other`, some of them twice.
+    fn of(&self, other: &Observation) -> impl Iterator<Item = usize> {
+        let millis = other.record.claim.time.millis;
+        let (first, last) =
+            (millis.saturating_sub_unsigned(self.reach), millis.saturating_add_unsigned(self.reach));
+        let witnessed = witness(other)
+            .into_iter()
+            .flat_map(|witness| self.by_witness.range((witness, 0)..(witness, usize::MAX)));
+        self.by_time.range((first, 0)..(last, usize::MAX)).chain(witnessed).map(|&(_, index)| index)
+    }
+}
+
+fn witness(observation: &Observation) -> Option<i64> {
+    observation.record.claim.fact.twin?.witness
 }
 
 /// How unlike two records are, or `None` if they cannot be one request.
