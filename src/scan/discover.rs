@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use std::hash::{Hash, Hasher};
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
-use std::time::UNIX_EPOCH;
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use tokledger_adapters::{Adapter, Candidate, Source};
 use walkdir::{DirEntry, WalkDir};
@@ -14,6 +14,9 @@ use crate::ledger::{SourceEntry, Stamps};
 
 /// Large, and never an agent's store.
 const SKIPPED_FOLDERS: [&str; 2] = [".git", "node_modules"];
+
+/// The step of the coarsest clock that dates files, which is FAT's.
+const COARSE_TICK: Duration = Duration::from_secs(2);
 
 pub(super) struct Found {
     pub adapter: &'static dyn Adapter,
@@ -92,9 +95,16 @@ impl<'a> Discovery<'a> {
                 || path.strip_prefix(&real).is_ok_and(|below| plan.exclude.is_match(root.join(below)));
             !plan.exclude.is_empty() && (plan.exclude.is_match(path) || as_named())
         };
+        // Folders that link to one another can be reached in far more ways than there are links.
+        let mut linked = HashSet::new();
+        let mut is_first_visit = |entry: &DirEntry| {
+            !(entry.path_is_symlink() && entry.file_type().is_dir())
+                || entry.path().canonicalize().is_ok_and(|folder| linked.insert(folder))
+        };
         let is_searched = |entry: &DirEntry| {
             (entry.depth() == 0 || !SKIPPED_FOLDERS.iter().any(|name| entry.file_name() == *name))
                 && !is_excluded(entry.path())
+                && is_first_visit(entry)
         };
         let (mut sources, mut presence) =
             (0, if is_excluded(&real) { Presence::Excluded } else { Presence::Empty });
@@ -119,9 +129,9 @@ impl<'a> Discovery<'a> {
         if self.taken.contains(path) {
             return true;
         }
-        let text = path.to_string_lossy();
+        let text = stored_name(path);
         let mut main = None;
-        let as_before = self.known.get(&*text).and_then(|known| {
+        let as_before = self.known.get(&text).and_then(|known| {
             let adapter = *adapters.iter().find(|adapter| adapter.format().view == known.view)?;
             let (_, stamp) = *main.insert(stamp(path));
             let is_unchanged = known.stamps?.main == stamp && known.parser == adapter.format().parser;
@@ -141,13 +151,7 @@ impl<'a> Discovery<'a> {
         }
         let stamps = Stamps { main, others: others.finish().cast_signed() };
         if self.taken.insert(source.path.clone()) {
-            self.found.push(Found {
-                adapter,
-                path: source.path.to_string_lossy().into_owned(),
-                source,
-                size,
-                stamps,
-            });
+            self.found.push(Found { adapter, path: stored_name(&source.path), source, size, stamps });
         }
     }
 
@@ -178,11 +182,37 @@ impl<'a> Discovery<'a> {
     }
 }
 
+/// Bytes that are not UTF-8 are spelt out, so that two files never share a checkpoint.
+fn stored_name(path: &Path) -> String {
+    let chunks = path.as_os_str().as_encoded_bytes().utf8_chunks();
+    chunks.fold(String::new(), |mut name, chunk| {
+        name.push_str(chunk.valid());
+        name.extend(chunk.invalid().escape_ascii().map(char::from));
+        name
+    })
+}
+
 /// A file's size, and a digest of its size and date. A missing file has a digest too.
 fn stamp(path: &Path) -> (u64, i64) {
     let Ok(metadata) = path.metadata() else { return (0, 0) };
-    let modified = metadata.modified().ok().and_then(|time| time.duration_since(UNIX_EPOCH).ok());
+    let since_epoch = |time: SystemTime| time.duration_since(UNIX_EPOCH).unwrap_or_default();
+    let modified = metadata.modified().map(since_epoch).unwrap_or_default();
+    (metadata.len(), digest(metadata.len(), modified, since_epoch(SystemTime::now())))
+}
+
+/// Where dates are whole seconds, a fresh file can change again and keep its date. So its digest
+/// changes once the tick is over, which has it opened once more.
+fn digest(size: u64, modified: Duration, now: Duration) -> i64 {
+    let is_unsettled = modified.subsec_nanos() == 0 && now.saturating_sub(modified) <= COARSE_TICK;
     let mut hasher = rustc_hash::FxHasher::default();
-    (metadata.len(), modified).hash(&mut hasher);
-    (metadata.len(), hasher.finish().cast_signed())
+    (size, modified, is_unsettled).hash(&mut hasher);
+    hasher.finish().cast_signed()
+}
+
+#[test]
+fn a_date_in_whole_seconds_is_trusted_only_once_its_tick_is_over() {
+    let at = |modified, now| digest(1, Duration::from_millis(modified), Duration::from_millis(now));
+    assert_ne!(at(5000, 5400), at(5000, 9000));
+    assert_eq!(at(5000, 9000), at(5000, 99_000));
+    assert_eq!(at(5001, 5400), at(5001, 9000));
 }
