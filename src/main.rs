@@ -7,6 +7,7 @@ mod atomic;
 mod cli;
 mod config;
 mod fixture;
+mod gate;
 mod ledger;
 mod pricing;
 mod render;

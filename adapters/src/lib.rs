@@ -30,7 +30,7 @@ mod session_marks;
 mod sink;
 
 pub use adapter::{Adapter, Agent, Format, Source, Storage};
-pub use agents::{adapters, agents};
+pub use agents::{adapters, agents, hook};
 pub use allowlist::{Allowlist, Content, Fields, Keep, Rule};
 pub use discovery::{Candidate, Home, Root};
 pub use input::{

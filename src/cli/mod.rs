@@ -10,6 +10,7 @@ mod export;
 mod fixture;
 mod forget;
 mod man;
+mod hook;
 mod merge;
 mod messages;
 mod options;
@@ -75,6 +76,7 @@ enum Command {
     Sources(sources::Args),
     Prices(prices::Args),
     Scan(scan::Args),
+    Hook(hook::Args),
     Fixture(fixture::Args),
     Export(export::Args),
     Backup(backup::Args),
@@ -106,11 +108,11 @@ pub fn run() -> ExitCode {
 
 fn dispatch(cli: Cli) -> Result<Status> {
     let config_use = match &cli.command {
-        Some(Command::Fixture(_) | Command::Completions(_) | Command::Man(_)) => ConfigUse::Ignores,
+        Some(Command::Fixture(_) | Command::Hook(_) | Command::Completions(_) | Command::Man(_)) => ConfigUse::Ignores,
         Some(Command::Prices(args)) if args.edits_config() => ConfigUse::Edits,
         _ => ConfigUse::Reads,
     };
-    let app = &App::new(cli.global, config_use)?;
+    let app = &App::new(cli.global.clone(), config_use)?;
     let Some(command) = cli.command else { return overview::run(app, cli.overview) };
     match command {
         Command::Monthly(args) => spend::run(app, &args, Unit::Period(Period::Month)),
@@ -125,6 +127,7 @@ fn dispatch(cli: Cli) -> Result<Status> {
         Command::Sources(args) => sources::run(app, &args),
         Command::Prices(args) => prices::run(app, &args),
         Command::Scan(args) => scan::run(app, args),
+        Command::Hook(args) => hook::run(&cli.global, &args),
         Command::Fixture(args) => fixture::run(args, app.format),
         Command::Export(args) => export::run(app, &args),
         Command::Backup(args) => backup::run(app, &args),

@@ -11,7 +11,7 @@ use crate::pricing::CostSource;
 use crate::render::Format;
 use crate::report::{Dimension, Filter, Layout, Sort, Span, Stretch};
 
-#[derive(clap::Args)]
+#[derive(Clone, clap::Args)]
 #[command(next_help_heading = "Everywhere")]
 pub struct Global {
     /// The ledger's file, or :memory: to keep nothing [env: TOKLEDGER_LEDGER]

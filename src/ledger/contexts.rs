@@ -20,6 +20,14 @@ pub struct Setting {
     pub provenance: Arc<Provenance>,
 }
 
+impl Setting {
+    /// For usage that no source has given the ledger. It selects no record.
+    pub fn unstored(context: &Arc<Context>) -> Self {
+        let provenance = Provenance { view: String::new(), parser: 0, machine: String::new() };
+        Self { id: 0, context: Arc::clone(context), provenance: Arc::new(provenance) }
+    }
+}
+
 pub(super) fn all(database: &Connection) -> Result<Vec<Setting>> {
     database.prepare(&format!("SELECT {COLUMNS}, id FROM contexts"))?.query_map([], read)?.collect()
 }

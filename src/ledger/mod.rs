@@ -18,7 +18,7 @@ pub use contexts::Setting;
 pub use facts::Stored;
 pub use open::hint;
 use rusqlite::Connection;
-pub use snapshot::Snapshot;
+pub use snapshot::{Claimed, Snapshot};
 pub use sources::{SourceEntry, SourceUpdate, Stamps};
 pub use writer::{Changes, Writer};
 

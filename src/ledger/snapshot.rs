@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
 use rusqlite::{DropBehavior, OptionalExtension, Result, Transaction, params};
-use tokledger_adapters::Diagnostic;
+use tokledger_adapters::{Diagnostic, Key};
 
 use super::{Ledger, Setting, Stored, contexts, rows};
 use crate::resolve::Record;
@@ -13,6 +13,14 @@ const STAMP_SETTING: &str = "summaries";
 
 pub struct Snapshot<'a> {
     transaction: Transaction<'a>,
+}
+
+/// What the ledger holds under one key of usage.
+pub enum Claimed {
+    No,
+    WithOutput(u64),
+    /// With no output, or as the twin of a record that counts in its place.
+    Otherwise,
 }
 
 impl Ledger {
@@ -53,6 +61,14 @@ impl Snapshot<'_> {
     /// By source, in the order of their positions.
     pub fn diagnostics(&self) -> Result<HashMap<i64, Vec<Diagnostic>>> {
         super::sources::diagnostics(&self.transaction)
+    }
+
+    pub fn claimed(&self, key: Key) -> Result<Claimed> {
+        let sql = "SELECT count(*) > 0, max(output) FILTER (WHERE counted) FROM usage WHERE key = ?";
+        self.transaction.prepare_cached(sql)?.query_row([key.0], |row| {
+            let unknown = if row.get(0)? { Claimed::Otherwise } else { Claimed::No };
+            Ok(row.get::<_, Option<u64>>(1)?.map_or(unknown, Claimed::WithOutput))
+        })
     }
 
     /// The path of a record's source, which may be on another machine.

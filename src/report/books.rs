@@ -2,16 +2,17 @@
 
 use std::collections::{BTreeMap, HashMap};
 use std::ops::Range;
+use std::sync::Arc;
 
 use anyhow::Result;
 use chrono::NaiveDate;
 use rustc_hash::FxHashMap;
-use tokledger_adapters::{Context, Diagnostic, Usage};
+use tokledger_adapters::{Context, Diagnostic, Key, Usage};
 
 use super::calendar::{local_time, millis_of};
 use super::{Filter, Totals};
 use crate::config::{Config, pattern_set};
-use crate::ledger::{Ledger, Setting, Snapshot, Stored};
+use crate::ledger::{Claimed, Ledger, Setting, Snapshot, Stored};
 use crate::pricing::{CostSource, Pricer};
 use crate::resolve::Record;
 
@@ -36,6 +37,13 @@ pub struct Group {
     pub project: Option<String>,
     /// The session that the user started: its own, or the one above it if it is a subagent.
     pub root_session: String,
+}
+
+impl Group {
+    /// What filters would see of usage that is not in the ledger yet.
+    pub fn of_unstored(contexts: &[&Arc<Context>], config: &Config) -> Result<Vec<Self>> {
+        groups(contexts.iter().map(|context| Setting::unstored(context)).collect(), config)
+    }
 }
 
 impl<'a> Books<'a> {
@@ -63,6 +71,10 @@ impl<'a> Books<'a> {
     /// What was wrong with each source, under the id that its records have.
     pub fn diagnostics(&self) -> Result<HashMap<i64, Vec<Diagnostic>>> {
         Ok(self.snapshot.diagnostics()?)
+    }
+
+    pub fn claimed(&self, key: Key) -> Result<Claimed> {
+        Ok(self.snapshot.claimed(key)?)
     }
 
     fn summarise(&self, setting: &Setting) -> rusqlite::Result<Vec<u8>> {

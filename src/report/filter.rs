@@ -59,7 +59,7 @@ impl Filter {
         Ok(self)
     }
 
-    pub(super) fn admits(&self, group: &Group) -> bool {
+    pub fn admits(&self, group: &Group) -> bool {
         self.values
             .iter()
             .all(|(dimension, values)| values.iter().any(|value| matches(group, *dimension, value)))

@@ -4,6 +4,7 @@ mod agents;
 mod budget;
 mod cline_store;
 mod fixtures;
+mod gate;
 mod ledgers;
 mod options;
 mod prices;

@@ -21,6 +21,8 @@ mod roo;
 mod ui_messages;
 mod xum;
 
+pub use cline::hook;
+
 use crate::{Adapter, Agent};
 
 static REGISTRY: &[&[&dyn Adapter]] = &[

@@ -6,7 +6,7 @@ mod periods;
 use anyhow::Result;
 pub use check::{Check, State};
 use chrono::NaiveDate;
-pub use periods::sum;
+pub use periods::{calendar_period, sum};
 use serde::Serialize;
 
 use super::{Books, Filter, SCHEMA, Totals, counted};

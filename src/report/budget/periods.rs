@@ -22,13 +22,20 @@ pub(super) fn spending(
     period: BudgetPeriod,
     today: NaiveDate,
 ) -> Result<Spending> {
+    match (calendar_period(period), period) {
+        (Some(period), _) => by_calendar(books, filter, period, today),
+        (None, BudgetPeriod::Session) => by_session(books, filter),
+        (None, BudgetPeriod::Turn) => anyhow::bail!("turn budgets cannot be checked yet"),
+        (None, _) => Ok(vec![("total".to_owned(), sum(&books.select(filter)?)?)]),
+    }
+}
+
+pub fn calendar_period(period: BudgetPeriod) -> Option<Period> {
     match period {
-        BudgetPeriod::Day => by_calendar(books, filter, Period::Day, today),
-        BudgetPeriod::Week => by_calendar(books, filter, Period::Week, today),
-        BudgetPeriod::Month => by_calendar(books, filter, Period::Month, today),
-        BudgetPeriod::Session => by_session(books, filter),
-        BudgetPeriod::Turn => anyhow::bail!("turn budgets cannot be checked yet"),
-        BudgetPeriod::Total => Ok(vec![("total".to_owned(), sum(&books.select(filter)?)?)]),
+        BudgetPeriod::Day => Some(Period::Day),
+        BudgetPeriod::Week => Some(Period::Week),
+        BudgetPeriod::Month => Some(Period::Month),
+        BudgetPeriod::Turn | BudgetPeriod::Session | BudgetPeriod::Total => None,
     }
 }
 

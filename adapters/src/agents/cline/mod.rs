@@ -3,6 +3,7 @@
 
 mod allowlist;
 mod converted;
+pub mod hook;
 mod legacy;
 mod legacy_edits;
 mod legacy_usage;

@@ -1,0 +1,33 @@
+//! What the spending gate must know of Cline: where a hook goes, its text, what it sends, and
+//! which answer stops a run and reaches the user.
+
+mod answer;
+mod question;
+mod script;
+
+pub use answer::{Verdict, answer};
+pub use question::{Moment, Question, question};
+pub use script::{comment_mark, paths, script, stamp_path};
+
+/// A way to be called by Cline.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Kind {
+    /// Runs before each request.
+    Plugin,
+    /// Runs before each tool.
+    File,
+    /// The same file, where the editor extensions look for it.
+    Editor,
+}
+
+impl Kind {
+    pub const ALL: [Self; 3] = [Self::Plugin, Self::File, Self::Editor];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Plugin => "plugin",
+            Self::File => "file",
+            Self::Editor => "editor",
+        }
+    }
+}

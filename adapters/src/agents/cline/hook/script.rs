@@ -1,0 +1,67 @@
+//! The files that Cline loads.
+
+use std::path::{Path, PathBuf};
+
+use super::Kind;
+use crate::Home;
+
+const PLUGIN: &str = include_str!("plugin.js");
+const PLUGIN_SETTINGS: &str = r#"{ program: "tokledger", args: [""], stamp: "" }"#;
+
+/// The names that this kind of hook can have, best first. Cline runs all that exist, so ours can
+/// take the next one if the user's own hook has the first.
+pub fn paths(kind: Kind, home: &Home) -> Vec<PathBuf> {
+    let cline = home.variable_or("CLINE_DIR", ".cline");
+    let (folder, names): (_, &[&str]) = match kind {
+        Kind::Plugin => (cline.join("plugins"), &["tokledger.js"]),
+        Kind::File if cfg!(windows) => (cline.join("hooks"), &["PreToolUse.ps1"]),
+        Kind::File => (cline.join("hooks"), &["PreToolUse.sh", "PreToolUse.bash", "PreToolUse"]),
+        Kind::Editor if cfg!(windows) => (home.join("Documents/Cline/Hooks"), &["PreToolUse.ps1"]),
+        Kind::Editor => (home.join("Documents/Cline/Hooks"), &["PreToolUse"]),
+    };
+    names.iter().map(|name| folder.join(name)).collect()
+}
+
+/// The file that the plugin at `plugin` rewrites for each session. Beside it, it would be loaded.
+pub fn stamp_path(plugin: &Path) -> PathBuf {
+    plugin.parent().unwrap_or(plugin).with_file_name("tokledger-stamp.js")
+}
+
+pub fn comment_mark(kind: Kind) -> &'static str {
+    if kind == Kind::Plugin { "//" } else { "#" }
+}
+
+/// The text of a hook at `path` that gives its payload to `program`.
+pub fn script(kind: Kind, path: &Path, program: &str, args: &[String]) -> String {
+    let quoted = |quote: fn(&str) -> String| {
+        std::iter::once(program)
+            .chain(args.iter().map(String::as_str))
+            .map(quote)
+            .collect::<Vec<_>>()
+            .join(" ")
+    };
+    let about = "# Asks tokledger before each of Cline's tools. `tokledger hook uninstall` removes it.";
+    match kind {
+        Kind::Plugin => {
+            let stamp = stamp_path(path).to_string_lossy().into_owned();
+            let settings = serde_json::json!({ "program": program, "args": args, "stamp": stamp });
+            PLUGIN.replacen(PLUGIN_SETTINGS, &settings.to_string(), 1)
+        }
+        _ if cfg!(windows) => format!(
+            "{about}\n$OutputEncoding = [Console]::InputEncoding = [Text.UTF8Encoding]::new($false)\n\
+             try {{ [Console]::In.ReadToEnd() | & {} }} catch {{ '{{}}' }}\n",
+            quoted(powershell_word)
+        ),
+        // Cline keeps a hook's stderr to itself, so that goes to the terminal if there is one.
+        _ => format!(
+            "#!/bin/sh\n{about}\nif (: >/dev/tty) 2>/dev/null; then exec 2>/dev/tty; fi\n{} || echo '{{}}'\n",
+            quoted(|word| format!("'{}'", word.replace('\'', r"'\''")))
+        ),
+    }
+}
+
+/// PowerShell takes typographic single quotes for plain ones.
+fn powershell_word(word: &str) -> String {
+    let doubled = |character| std::iter::repeat_n(character, 1 + usize::from("'‘’‚‛".contains(character)));
+    format!("'{}'", word.chars().flat_map(doubled).collect::<String>())
+}

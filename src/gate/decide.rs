@@ -1,0 +1,100 @@
+//! Turns checks into a verdict.
+
+use std::path::Path;
+use std::time::Duration;
+
+use anyhow::Result;
+use chrono_tz::Tz;
+use tokledger_adapters::hook::{Question, Verdict};
+
+use super::grants::{Leg, Stop};
+use super::log::Event;
+use super::{State, spending, wording};
+use crate::config::{BudgetPeriod, Config};
+use crate::ledger::Ledger;
+use crate::report::Books;
+use crate::report::budget::Check;
+
+/// A scan does not block readers, so a lock that lasts is no ordinary one.
+const PATIENCE: Duration = Duration::from_millis(50);
+
+/// Decides on a question that `state` has observed, and logs the verdict.
+pub fn decide(
+    ledger: &Path,
+    config: &Config,
+    state: &mut State,
+    question: &Question,
+    clock: (Tz, i64),
+) -> Result<Verdict> {
+    let (session, now) = (question.context.session.as_str(), clock.1);
+    let mut checks_in = |ledger: Ledger| {
+        spending::checks(&Books::open(&ledger, config, None)?, config, state, &question.context, clock)
+    };
+    let (checks, fault) = match Ledger::open_within(ledger, PATIENCE).and_then(&mut checks_in) {
+        Ok(checks) => (checks, None),
+        // Live usage alone can still show that a limit has been passed.
+        Err(error) => (checks_in(Ledger::in_memory()?)?, Some(wording::without_ledger(&error))),
+    };
+    let mut notices = Vec::new();
+    if let Some(fault) = fault {
+        state.log.add(now, Some(session), Event::Error, &fault);
+        notices.push((format!("ledger {session}"), fault));
+    }
+
+    let mut passed = Vec::new();
+    for check in &checks {
+        let (limit, granted) = (limit_key(check), state.granted(&limit_key(check), session));
+        let (spent, ceiling) = (check.spent().unwrap_or(0), granted.unwrap_or(check.limit.amount));
+        if spent > ceiling {
+            passed.push((check, ceiling));
+        }
+        if check.has_reached_warning() && granted.is_none() {
+            notices.push((format!("near {limit} {}", check.period), wording::near(check)));
+        }
+        if check.unknown() > 0 {
+            notices.push((format!("unknown {:?} {session}", check.limit.unit), wording::unknown(check)));
+        }
+    }
+    state.stops.retain(|stop| stop.session != session);
+    Ok(if passed.is_empty() {
+        go_on(state, session, notices, now)
+    } else {
+        stop(state, question, &passed, now)
+    })
+}
+
+/// Names a limit in a way that outlasts a turn or a session, but not a day, week or month.
+fn limit_key(check: &Check) -> String {
+    let period = if is_shared(check) { check.period.as_str() } else { "" };
+    format!("{} {:?} {} {period}", check.name(), check.limit.unit, check.limit.amount)
+}
+
+fn is_shared(check: &Check) -> bool {
+    !matches!(check.budget.period, BudgetPeriod::Turn | BudgetPeriod::Session)
+}
+
+/// `notices` are each given once, by their keys.
+fn go_on(state: &mut State, session: &str, mut notices: Vec<(String, String)>, now: i64) -> Verdict {
+    notices.retain(|(key, _)| state.warned.insert(key.clone(), now).is_none());
+    if notices.is_empty() {
+        state.log.add(now, Some(session), Event::Go, "");
+        return Verdict::Go;
+    }
+    let words = notices.into_iter().map(|(_, words)| words).collect::<Vec<_>>().join(" ");
+    state.log.add(now, Some(session), Event::Warn, &words);
+    Verdict::Warn(format!("tokledger: {words}"))
+}
+
+fn stop(state: &mut State, question: &Question, passed: &[(&Check, u64)], now: i64) -> Verdict {
+    let session = &question.context.session;
+    let leg = |(check, _): &(&Check, u64)| {
+        let ceiling = check.spent().unwrap_or(0).saturating_add(check.limit.amount);
+        let description = format!("{}: up to {}", check.name(), wording::amount(check, ceiling));
+        Leg { limit: limit_key(check), ceiling, is_shared: is_shared(check), description }
+    };
+    let (reason, way_on) = (wording::reason(passed, &question.usage), wording::way_on(passed));
+    state.log.add(now, Some(session), Event::Stop, &reason);
+    let legs = passed.iter().map(leg).collect();
+    state.stops.push(Stop { millis: now, session: session.clone(), way_on: way_on.clone(), legs });
+    Verdict::Stop { reason: format!("tokledger stopped this run. {reason}"), way_on }
+}

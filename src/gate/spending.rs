@@ -1,0 +1,131 @@
+//! What a running agent's budgets have spent: the ledger's usage, and the live usage that it lacks.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use anyhow::Result;
+use chrono_tz::Tz;
+use rustc_hash::FxHashMap;
+use tokledger_adapters::{Claim, Context, Cost, Tokens, Usage};
+
+use super::State;
+use super::state::DAY_MILLIS;
+use crate::config::{Budget, BudgetPeriod, Config, Unit};
+use crate::ledger::Claimed;
+use crate::report::budget::{self, Check};
+use crate::report::calendar::{local_time, millis_of};
+use crate::report::{Books, Dimension, Filter, Group, Totals};
+use crate::resolve::Record;
+
+/// Checks each budget that the next request of `asker` would count towards.
+pub(super) fn checks(
+    books: &Books,
+    config: &Config,
+    state: &mut State,
+    asker: &Arc<Context>,
+    (zone, now): (Tz, i64),
+) -> Result<Vec<Check>> {
+    let live = unread(books, state, now)?;
+    let mut contexts: Vec<&Arc<Context>> = live.iter().map(|claim| &claim.context).chain([asker]).collect();
+    contexts.sort();
+    contexts.dedup();
+    let groups = Group::of_unstored(&contexts, config)?;
+    let groups: FxHashMap<&Context, &Group> =
+        groups.iter().map(|group| (&*group.setting.context, group)).collect();
+
+    let mut checks = Vec::new();
+    for budget in &config.budgets {
+        let mut filter = budget::scoped(&Filter::everything(zone), budget);
+        if !filter.admits(groups[&**asker]) {
+            continue;
+        }
+        let (period, millis) = narrow(&mut filter, budget, asker, state, now);
+        let has_dollars = budget.limits.iter().any(|limit| limit.unit == Unit::Usd);
+        // Pricing can mean decoding the catalogue, which takes longer than all the rest.
+        let totals_of = |record: &Record<Usage>| {
+            Totals::of(record, has_dollars.then(|| books.pricer.price(&record.claim)).flatten())
+        };
+        let (selection, mut totals) = (books.select(filter.clone())?, Totals::default());
+        if budget.period == BudgetPeriod::Turn {
+            selection.records(|_, record: Record<Usage>| {
+                if millis.contains(&record.claim.time.millis) {
+                    totals += totals_of(&record);
+                }
+            })?;
+        } else {
+            totals = budget::sum(&selection)?;
+        }
+        for claim in live.iter().filter(|claim| millis.contains(&claim.time.millis)) {
+            let group = groups[&*claim.context];
+            if filter.admits(group) {
+                let provenance = Arc::clone(&group.setting.provenance);
+                totals += totals_of(&Record { claim: claim.clone(), provenance, source: 0, conflict: false });
+            }
+        }
+        checks.extend(Check::all(budget, &period, totals));
+    }
+    Ok(checks)
+}
+
+/// Confines `filter` to the budget's current period, and gives that period's name and instants.
+fn narrow(
+    filter: &mut Filter,
+    budget: &Budget,
+    asker: &Context,
+    state: &State,
+    now: i64,
+) -> (String, Range<i64>) {
+    if let Some(period) = budget::calendar_period(budget.period) {
+        let today = local_time(filter.zone, now).date_naive();
+        let (since, until) = period.around(today);
+        (filter.since, filter.until) = (Some(since), Some(until));
+        return (period.label(today), millis_of(filter.zone, filter.since, filter.until));
+    }
+    if budget.period == BudgetPeriod::Total {
+        return ("total".to_owned(), i64::MIN..i64::MAX);
+    }
+    filter.values.push((Dimension::Agent, vec![asker.agent.clone()]));
+    filter.values.push((Dimension::Session, vec![asker.session.clone()]));
+    // A session whose turns are not known is one turn.
+    match state.turns.get(&asker.session).filter(|_| budget.period == BudgetPeriod::Turn) {
+        Some(&started) => (format!("{} {started}", asker.session), started..i64::MAX),
+        None => (asker.session.clone(), i64::MIN..i64::MAX),
+    }
+}
+
+/// The pending usage that the ledger lacks. The rest is dropped from the state.
+fn unread(books: &Books, state: &mut State, now: i64) -> Result<Vec<Claim<Usage>>> {
+    let (mut kept, mut unread) = (Vec::new(), Vec::new());
+    for claim in &state.pending {
+        let is_current = now.saturating_sub(claim.time.millis) < DAY_MILLIS
+            && state.turns.get(&claim.context.session).is_none_or(|started| claim.time.millis >= *started);
+        let lacking = match books.claimed(claim.key)? {
+            Claimed::No => Some(claim.clone()),
+            Claimed::WithOutput(stored) if is_current => unstored_output(claim, stored),
+            Claimed::WithOutput(_) | Claimed::Otherwise => None,
+        };
+        if let Some(lacking) = lacking {
+            kept.push(claim.clone());
+            unread.push(lacking);
+        }
+    }
+    state.pending = kept;
+    Ok(unread)
+}
+
+/// An agent may store less output than it knew of, leaving out reasoning. A turn's count must not
+/// fall when a scan reads that. A recorded cost already covers the difference.
+fn unstored_output(claim: &Claim<Usage>, stored: u64) -> Option<Claim<Usage>> {
+    let output = claim.fact.tokens.output?.checked_sub(stored).filter(|output| *output > 0)?;
+    let none = Some(0);
+    let tokens = Tokens {
+        input: none,
+        input_uncached: none,
+        cache_read: none,
+        cache_write: none,
+        output: Some(output),
+        ..Tokens::default()
+    };
+    let cost = claim.fact.cost.map(|cost| Cost { nano_usd: 0, ..cost });
+    Some(Claim { fact: Usage { tokens, cost, ..Usage::default() }, ..claim.clone() })
+}

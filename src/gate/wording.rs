@@ -1,0 +1,69 @@
+//! What the gate tells the user.
+
+use tokledger_adapters::{Claim, Usage};
+
+use crate::config::{BudgetPeriod, Unit};
+use crate::report::budget::Check;
+use crate::report::counted;
+
+/// This many replies alike look like a loop.
+const REPEATS: usize = 3;
+
+pub(super) fn amount(check: &Check, amount: u64) -> String {
+    check.in_words(&check.cell(amount), false)
+}
+
+fn used(check: &Check) -> String {
+    format!("The {} budget has used {}", check.name(), check.in_words(&check.spent_cell(), false))
+}
+
+pub(super) fn near(check: &Check) -> String {
+    format!("{}, of {}.", used(check), amount(check, check.limit.amount))
+}
+
+pub(super) fn unknown(check: &Check) -> String {
+    let observations = counted(check.unknown(), "observation");
+    match check.limit.unit {
+        Unit::Usd => format!(
+            "Dollar limits cannot hold for usage without a price ({observations}); token limits still do. \
+             `tokledger prices` shows how to set one."
+        ),
+        Unit::Tokens => format!("Token limits cannot hold for usage without a count ({observations})."),
+    }
+}
+
+pub(super) fn without_ledger(error: &anyhow::Error) -> String {
+    format!("Limits hold only for live usage, since the ledger cannot be read: {error:#}.")
+}
+
+/// `passed` has each check with the ceiling that it passed, which a grant may have raised.
+pub(super) fn reason(passed: &[(&Check, u64)], replies: &[Claim<Usage>]) -> String {
+    let overrun = |&(check, ceiling): &(&Check, u64)| {
+        let excess = amount(check, check.spent().unwrap_or(0).saturating_sub(ceiling));
+        let raised = if ceiling == check.limit.amount { "" } else { "raised " };
+        format!("{}, which is {excess} over its {raised}limit of {}.", used(check), amount(check, ceiling))
+    };
+    passed.iter().map(overrun).chain([repetition(replies)]).collect::<Vec<_>>().join(" ")
+}
+
+fn repetition(replies: &[Claim<Usage>]) -> String {
+    let last = replies.last().map(|claim| (claim.fact.tools, claim.turn));
+    let alike = replies.iter().rev().take_while(|claim| Some((claim.fact.tools, claim.turn)) == last).count();
+    match last {
+        Some((tools, _)) if alike >= REPEATS => {
+            let what = if tools.count == 0 { "called no tool" } else { "made the same tool calls" };
+            format!("The agent seems to be repeating itself: its last {alike} replies {what}.")
+        }
+        _ => "The agent did not seem to be repeating itself.".to_owned(),
+    }
+}
+
+pub(super) fn way_on(passed: &[(&Check, u64)]) -> String {
+    let legs: Vec<String> = passed.iter().map(|(check, _)| amount(check, check.limit.amount)).collect();
+    let allow = format!("`tokledger hook allow` grants {} more", legs.join(" and "));
+    if passed.iter().all(|(check, _)| check.budget.period == BudgetPeriod::Turn) {
+        format!("To go on, send a new message, which starts a new turn. For longer turns, {allow}.")
+    } else {
+        format!("To go on, {allow}; then send a new message.")
+    }
+}
