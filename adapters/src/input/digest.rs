@@ -6,7 +6,8 @@
 
 use std::io::{self, Read};
 
-use tape_sha256::{Sha256, hash_many};
+use ring::digest::{self, SHA256};
+use tape_sha256::hash_many;
 
 const BLOCK_BYTES: usize = 8 << 10;
 
@@ -14,14 +15,14 @@ pub type Digest = [u8; 32];
 
 #[derive(Clone)]
 pub(super) struct Hasher {
-    list: Sha256,
+    list: digest::Context,
     partial_block: Vec<u8>,
     length: u64,
 }
 
 impl Hasher {
     pub fn new() -> Self {
-        Self { list: Sha256::new(), partial_block: Vec::new(), length: 0 }
+        Self { list: digest::Context::new(&SHA256), partial_block: Vec::new(), length: 0 }
     }
 
     pub fn of(bytes: &[u8]) -> Digest {
@@ -51,11 +52,10 @@ impl Hasher {
     }
 
     pub fn digest(&self) -> Digest {
-        let mut last = Sha256::new();
-        last.update(&self.partial_block);
         let mut list = self.list.clone();
-        list.update(&last.finish());
-        list.finish()
+        list.update(digest::digest(&SHA256, &self.partial_block).as_ref());
+        let digest = list.finish();
+        std::array::from_fn(|index| digest.as_ref()[index])
     }
 }
 

@@ -35,7 +35,7 @@ impl<'a> Line<'a> {
     pub fn json<T: Deserialize<'a>>(self) -> Result<T, LineError> {
         // One vector pass over the line is far cheaper than the parser's check of each string.
         let text = simdutf8::basic::from_utf8(self.bytes).map_err(|_| LineError::NotARecord)?;
-        serde_json::from_str(text).map_err(|_| LineError::NotARecord)
+        crate::json::parse(text).ok_or(LineError::NotARecord)
     }
 }
 

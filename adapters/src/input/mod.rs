@@ -15,6 +15,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use serde::Deserialize;
+use serde::de::IgnoredAny;
 
 pub use database::read_database;
 pub(crate) use database::{column_or_null, has_column, has_table, side_file, text_at};
@@ -62,7 +63,12 @@ impl<'a> Input<'a> {
         if self.document.trim_start().is_empty() {
             return Err(ReadError::Empty);
         }
-        Ok(serde_json::from_str(self.document)?)
+        crate::json::parse(self.document).ok_or_else(|| {
+            match serde_json::from_str::<IgnoredAny>(self.document) {
+                Ok(_) => ReadError::UnknownSchema("its JSON has an unexpected shape".into()),
+                Err(damage) => damage.into(),
+            }
+        })
     }
 
     /// The whole of a `Storage::Document`, for a source that is still of use when this file is torn.

@@ -2,8 +2,8 @@
 
 use std::fmt::{self, Display, Write};
 
+use ring::digest::{SHA256, digest};
 use serde::{Deserialize, Serialize};
-use tape_sha256::Sha256;
 
 /// The identity of a record: the first half of a SHA-256 over its parts, each ended by a NUL.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -11,13 +11,13 @@ pub struct Key(pub [u8; 16]);
 
 impl Key {
     pub fn of(parts: &[&dyn Display]) -> Self {
-        let mut hasher = TextHasher(Sha256::new());
+        let mut text = String::with_capacity(128);
         for part in parts {
-            // The hasher accepts every write.
-            let _ = write!(hasher, "{part}\0");
+            // A string accepts every write.
+            let _ = write!(text, "{part}\0");
         }
-        let digest = hasher.0.finish();
-        Self(std::array::from_fn(|index| digest[index]))
+        let digest = digest(&SHA256, text.as_bytes());
+        Self(std::array::from_fn(|index| digest.as_ref()[index]))
     }
 
     /// A shorter form, for scopes and fingerprints.
@@ -35,15 +35,6 @@ impl Display for Key {
 /// Whether an id has a random part, which is a long run of letters and digits.
 pub(crate) fn is_unique(id: &str) -> bool {
     id.split(|character: char| !character.is_ascii_alphanumeric()).any(|run| run.len() >= 8)
-}
-
-struct TextHasher(Sha256);
-
-impl Write for TextHasher {
-    fn write_str(&mut self, text: &str) -> fmt::Result {
-        self.0.update(text.as_bytes());
-        Ok(())
-    }
 }
 
 /// `key!("cline", id, ts)`. The first part names the product, to keep products apart.

@@ -110,6 +110,9 @@ impl fmt::Display for Count {
 impl<'de> Deserialize<'de> for Count {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let raw = Raw::deserialize(deserializer)?;
+        if let Ok(count @ 0..=MAX_COUNT) = raw.json().parse() {
+            return Ok(Self::Known(count));
+        }
         Ok(if raw.is_absent() {
             Self::Unknown
         } else {

@@ -3,10 +3,15 @@
 //! Declare a record as `#[derive(Default, Deserialize)] #[serde(default, bound = "'de: 'a")]`, with
 //! [`Raw`], [`Object`] and `Count` fields. Its strings are unescaped only when asked for.
 
+mod cursor;
+mod parse;
+mod strings;
+
 use std::borrow::Cow;
 use std::fmt;
 use std::marker::PhantomData;
 
+pub(crate) use parse::parse;
 use serde::de::{self, IgnoredAny, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
@@ -16,9 +21,30 @@ use serde_json::value::RawValue;
 pub(crate) struct Raw<'a>(&'a str);
 
 impl<'de: 'a, 'a> Deserialize<'de> for Raw<'a> {
+    #[inline]
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let json = <&RawValue>::deserialize(deserializer)?.get();
+        let json = deserializer.deserialize_newtype_struct(parse::RAW, AsWritten)?;
         Ok(Self(if json == "null" { "" } else { json }))
+    }
+}
+
+struct AsWritten;
+
+impl<'de> Visitor<'de> for AsWritten {
+    type Value = &'de str;
+
+    fn expecting(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.write_str("any value")
+    }
+
+    /// From [`parse`].
+    fn visit_borrowed_str<E>(self, json: &'de str) -> Result<&'de str, E> {
+        Ok(json)
+    }
+
+    /// From `serde_json`.
+    fn visit_newtype_struct<D: Deserializer<'de>>(self, deserializer: D) -> Result<&'de str, D::Error> {
+        <&RawValue>::deserialize(deserializer).map(RawValue::get)
     }
 }
 
@@ -53,7 +79,7 @@ impl<'a> Raw<'a> {
     /// text short, becomes U+FFFD.
     pub fn text(self) -> Option<Cow<'a, str>> {
         let inner = self.unquoted().filter(|inner| !inner.is_empty())?;
-        if !inner.contains('\\') {
+        if memchr::memchr(b'\\', inner.as_bytes()).is_none() {
             return Some(inner.into());
         }
         serde_json::Deserializer::from_str(self.0).deserialize_bytes(LossyText).ok().map(Cow::Owned)
@@ -73,7 +99,7 @@ impl<'a> Raw<'a> {
 
     /// The value as a record, if it is an object.
     pub fn object<T: Deserialize<'a>>(self) -> Option<T> {
-        self.0.starts_with('{').then(|| serde_json::from_str(self.0).ok())?
+        self.0.starts_with('{').then(|| parse(self.0))?
     }
 
     /// The objects in the value, if it is an array.
@@ -83,7 +109,7 @@ impl<'a> Raw<'a> {
 
     /// The items of the value, if it is an array.
     pub fn items<T: Deserialize<'a>>(self) -> Vec<T> {
-        self.0.starts_with('[').then(|| serde_json::from_str(self.0).ok()).flatten().unwrap_or_default()
+        self.0.starts_with('[').then(|| parse(self.0)).flatten().unwrap_or_default()
     }
 
     fn unquoted(self) -> Option<&'a str> {
