@@ -7,7 +7,7 @@ use tokledger_adapters::{Claim, Key, Precision, Time};
 use super::{Setting, Stored};
 use crate::resolve::Record;
 
-pub(super) const SHARED_COLUMNS: usize = 14;
+pub(super) const SHARED_COLUMNS: usize = 15;
 pub(super) const CONTEXT_COLUMN: usize = 2;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -25,15 +25,21 @@ pub(super) struct StoredRow<T> {
 }
 
 pub(super) fn insert_sql<T: Stored>() -> String {
-    format!("INSERT INTO {} VALUES (?{})", T::TABLE, ", ?".repeat(SHARED_COLUMNS + T::OWN_COLUMNS - 1))
+    format!(
+        "INSERT OR IGNORE INTO {} VALUES (?{})",
+        T::TABLE,
+        ", ?".repeat(SHARED_COLUMNS + T::OWN_COLUMNS - 1)
+    )
 }
 
+/// Returns false, having done nothing, for an anchor whose key has one already.
 pub(super) fn insert<T: Stored>(
     insert: &mut Statement,
     record: &Record<T>,
     context: i64,
     role: Role,
-) -> Result<()> {
+    is_anchor: bool,
+) -> Result<bool> {
     let claim = &record.claim;
     let precision = match claim.time.precision {
         Precision::Exact => 0,
@@ -55,10 +61,11 @@ pub(super) fn insert<T: Stored>(
         role.derived,
         role.counted,
         record.conflict,
+        is_anchor.then_some(1),
     ];
     bind(insert, 0, values)?;
     claim.fact.bind(insert)?;
-    insert.raw_execute().map(drop)
+    insert.raw_execute().map(|inserted| inserted > 0)
 }
 
 /// Reads a row of `SELECT *`.

@@ -75,21 +75,21 @@ impl<T: Stored> Table<'_, T> {
     fn store(&mut self, rows: &[StoredRow<T>], resolved: &[Record<T>]) -> Result<()> {
         let mut unstored: BTreeMap<_, _> =
             resolved.iter().map(|record| ((record.claim.key, record.statement()), record)).collect();
+        let mut unwanted = Vec::new();
         for row in rows {
             let result = unstored.remove(&(row.record.claim.key, row.record.statement()));
             let (counted, conflict) = (result.is_some(), result.is_some_and(|record| record.conflict));
             let has_changed = (counted, conflict) != (row.role.counted, row.record.conflict);
             self.changed_contexts.extend(has_changed.then_some(row.context));
             if row.role.derived && !counted {
-                self.database
-                    .prepare_cached(&format!("DELETE FROM {} WHERE id = ?", T::TABLE))?
-                    .execute([row.id])?;
+                unwanted.push(row);
             } else if has_changed {
                 self.update("counted = ?, conflict = ?", params![counted, conflict, row.id])?;
             }
         }
-        unstored
-            .into_values()
-            .try_for_each(|record| self.insert(record, Role { derived: true, counted: true }))
+        for record in unstored.into_values() {
+            self.insert(record, Role { derived: true, counted: true }, false)?;
+        }
+        unwanted.into_iter().try_for_each(|row| self.delete(row))
     }
 }

@@ -109,19 +109,25 @@ impl<'a, T: Stored> Table<'a, T> {
 
     /// `reread` is the source that `claims` are a whole new reading of, if they are.
     pub fn add(&mut self, mut claims: Vec<Record<T>>, reread: Option<i64>) -> Result<()> {
-        claims.sort_by_key(|record| record.claim.key);
+        claims.sort_by_cached_key(|record| record.claim.key);
         for incoming in claims.chunk_by(|left, right| left.claim.key == right.claim.key) {
+            // The common case: one claim about a new key, which nothing bears on, counts as it stands.
+            if let [only] = incoming
+                && !only.claim.void
+                && self.stands_alone(&only.claim.fact)?
+                && self.insert(only, Role { derived: false, counted: true }, true)?
+            {
+                self.tally.added += 1;
+                continue;
+            }
             let key = incoming[0].claim.key;
             let stored = self.rows_of(key)?;
             let stored_claims = stored.iter().filter(|row| !row.role.derived).map(|row| row.record.clone());
-            match &resolve::absorb(stored_claims.collect(), incoming.to_vec(), reread)[..] {
-                // The common case: one claim that nothing bears on counts as it stands.
-                [only] if stored.is_empty() && !only.claim.void && self.stands_alone(&only.claim.fact)? => {
-                    self.insert(only, Role { derived: false, counted: true })?;
-                    self.tally.added += 1;
-                }
-                kept => self.replace_claims(key, &stored, kept)?,
-            }
+            self.replace_claims(
+                key,
+                &stored,
+                &resolve::absorb(stored_claims.collect(), incoming.to_vec(), reread),
+            )?;
         }
         Ok(())
     }
@@ -132,7 +138,7 @@ impl<'a, T: Stored> Table<'a, T> {
         let mut changed = false;
         for record in kept {
             let Some(row) = outdated.remove(&record.statement()) else {
-                self.insert(record, Role { derived: false, counted: false })?;
+                self.insert(record, Role { derived: false, counted: false }, stored.is_empty() && !changed)?;
                 changed = true;
                 continue;
             };
@@ -186,10 +192,21 @@ impl<'a, T: Stored> Table<'a, T> {
         self.by_key.query_map([key.0], read)?.collect()
     }
 
-    pub(super) fn insert(&mut self, record: &Record<T>, role: Role) -> Result<()> {
+    pub(super) fn insert(&mut self, record: &Record<T>, role: Role, is_anchor: bool) -> Result<bool> {
         let context = self.contexts.id(self.database, &record.claim.context, &record.provenance)?;
-        self.changed_contexts.extend(role.counted.then_some(context));
-        rows::insert(&mut self.insert, record, context, role)
+        let is_inserted = rows::insert(&mut self.insert, record, context, role, is_anchor)?;
+        self.changed_contexts.extend((is_inserted && role.counted).then_some(context));
+        Ok(is_inserted)
+    }
+
+    /// The key keeps an anchor, if it keeps any row.
+    pub(super) fn delete(&self, row: &StoredRow<T>) -> Result<()> {
+        let table = T::TABLE;
+        self.database.prepare_cached(&format!("DELETE FROM {table} WHERE id = ?"))?.execute([row.id])?;
+        let sql = format!(
+            "UPDATE OR IGNORE {table} SET anchor = 1 WHERE id = (SELECT id FROM {table} WHERE key = ? LIMIT 1)"
+        );
+        self.database.prepare_cached(&sql)?.execute([row.record.claim.key.0]).map(drop)
     }
 
     /// The last of `values` is the row's id.

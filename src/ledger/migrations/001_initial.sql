@@ -51,6 +51,8 @@ CREATE TABLE contexts (
 
 -- The next three tables open with the same columns. A row that is not `derived` is a claim. The
 -- `counted` rows are the result: claims that count as they stand, and rows derived from several.
+-- `anchor` is 1 on one row of each key and NULL on the others, so that inserting an anchor both tests
+-- whether a key is new and stores it.
 
 CREATE TABLE usage (
     id               INTEGER PRIMARY KEY,
@@ -67,6 +69,7 @@ CREATE TABLE usage (
     derived          INTEGER NOT NULL,
     counted          INTEGER NOT NULL,
     conflict         INTEGER NOT NULL,
+    anchor           INTEGER,
     input            INTEGER,
     input_uncached   INTEGER,
     cache_read       INTEGER,
@@ -87,7 +90,7 @@ CREATE TABLE usage (
     covers_after     INTEGER,
     covers_until     INTEGER
 ) STRICT;
-CREATE INDEX usage_key ON usage (key);
+CREATE UNIQUE INDEX usage_key ON usage (key, anchor);
 CREATE INDEX usage_context ON usage (context) WHERE counted;
 CREATE INDEX usage_twin ON usage (twin) WHERE twin IS NOT NULL;
 CREATE INDEX usage_scope ON usage (scope) WHERE scope IS NOT NULL;
@@ -108,6 +111,7 @@ CREATE TABLE edits (
     derived              INTEGER NOT NULL,
     counted              INTEGER NOT NULL,
     conflict             INTEGER NOT NULL,
+    anchor               INTEGER,
     outcome              TEXT NOT NULL,
     reason               TEXT,
     partial              INTEGER NOT NULL,
@@ -117,7 +121,7 @@ CREATE TABLE edits (
     failures_hidden      INTEGER NOT NULL,
     stands_in_for        INTEGER
 ) STRICT;
-CREATE INDEX edits_key ON edits (key);
+CREATE UNIQUE INDEX edits_key ON edits (key, anchor);
 CREATE INDEX edits_context ON edits (context) WHERE counted;
 
 CREATE TABLE compactions (
@@ -134,9 +138,10 @@ CREATE TABLE compactions (
     void      INTEGER NOT NULL,
     derived   INTEGER NOT NULL,
     counted   INTEGER NOT NULL,
-    conflict  INTEGER NOT NULL
+    conflict  INTEGER NOT NULL,
+    anchor    INTEGER
 ) STRICT;
-CREATE INDEX compactions_key ON compactions (key);
+CREATE UNIQUE INDEX compactions_key ON compactions (key, anchor);
 CREATE INDEX compactions_context ON compactions (context) WHERE counted;
 
 -- A cache of each context's priced usage. A missing row is rebuilt by the next report.
