@@ -6,23 +6,23 @@ mod budget;
 mod completions;
 mod edits;
 mod empty;
+mod explain;
 mod export;
 mod fixture;
 mod forget;
-mod man;
 mod hook;
+mod man;
 mod merge;
 mod messages;
 mod options;
-mod prices;
-mod explain;
 mod overview;
+mod prices;
 mod sample;
 mod scan;
 mod sources;
 mod spend;
-mod turns;
 mod statusline;
+mod turns;
 
 use std::io::{self, ErrorKind};
 use std::process::ExitCode;
@@ -108,7 +108,9 @@ pub fn run() -> ExitCode {
 
 fn dispatch(cli: Cli) -> Result<Status> {
     let config_use = match &cli.command {
-        Some(Command::Fixture(_) | Command::Hook(_) | Command::Completions(_) | Command::Man(_)) => ConfigUse::Ignores,
+        Some(Command::Fixture(_) | Command::Hook(_) | Command::Completions(_) | Command::Man(_)) => {
+            ConfigUse::Ignores
+        }
         Some(Command::Prices(args)) if args.edits_config() => ConfigUse::Edits,
         _ => ConfigUse::Reads,
     };

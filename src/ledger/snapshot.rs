@@ -54,7 +54,8 @@ impl Snapshot<'_> {
     /// The ids of the settings that may have such records within `millis`.
     pub fn settings_with<T: Stored>(&self, millis: &Range<i64>) -> Result<HashSet<i64>> {
         // One pass over the table is quicker than a walk of the index that visits every row.
-        let sql = format!("SELECT context FROM {} NOT INDEXED WHERE counted AND time >= ? AND time < ?", T::TABLE);
+        let sql =
+            format!("SELECT context FROM {} NOT INDEXED WHERE counted AND time >= ? AND time < ?", T::TABLE);
         self.transaction.prepare(&sql)?.query_map([millis.start, millis.end], |row| row.get(0))?.collect()
     }
 

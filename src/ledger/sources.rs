@@ -85,19 +85,19 @@ impl Ledger {
 }
 
 pub(super) fn diagnostics(database: &rusqlite::Connection) -> Result<HashMap<i64, Vec<Diagnostic>>> {
-        let mut select =
-            database.prepare("SELECT source, nullif(position, 0), code, message FROM diagnostics")?;
-        let mut rows = select.query([])?;
-        let mut diagnostics: HashMap<i64, Vec<Diagnostic>> = HashMap::new();
-        while let Some(row) = rows.next()? {
-            let position = row.get::<_, Option<i64>>(1)?.map(i64::cast_unsigned);
-            diagnostics.entry(row.get(0)?).or_default().push(Diagnostic {
-                position,
-                code: row.get(2)?,
-                message: row.get(3)?,
-            });
-        }
-        Ok(diagnostics)
+    let mut select =
+        database.prepare("SELECT source, nullif(position, 0), code, message FROM diagnostics")?;
+    let mut rows = select.query([])?;
+    let mut diagnostics: HashMap<i64, Vec<Diagnostic>> = HashMap::new();
+    while let Some(row) = rows.next()? {
+        let position = row.get::<_, Option<i64>>(1)?.map(i64::cast_unsigned);
+        diagnostics.entry(row.get(0)?).or_default().push(Diagnostic {
+            position,
+            code: row.get(2)?,
+            message: row.get(3)?,
+        });
+    }
+    Ok(diagnostics)
 }
 
 impl Writer<'_> {

@@ -104,7 +104,8 @@ impl Pricer {
     /// The rates that tokens would be priced at, whether or not a recorded cost counts instead.
     pub fn rates(&self, claim: &Claim<Usage>) -> Option<Rates> {
         let (context, millis) = (&claim.context, claim.time.millis);
-        let schedule = self.user_schedule(context, millis).or_else(|| self.catalogue_schedule(context, millis));
+        let schedule =
+            self.user_schedule(context, millis).or_else(|| self.catalogue_schedule(context, millis));
         Some(schedule?.rates_for(&claim.fact))
     }
 

@@ -39,7 +39,8 @@ impl Fit {
         }
 
         let widths = natural_widths(table, true);
-        let legible: Vec<usize> = all.clone().map(|column| legible_width(table, column, widths[column])).collect();
+        let legible: Vec<usize> =
+            all.clone().map(|column| legible_width(table, column, widths[column])).collect();
         let columns = most_important(table, &columns, &legible, limit);
         let mut fit = Self { columns, widths, has_short_counts: true };
         fit.narrow(limit, &legible);

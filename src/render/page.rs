@@ -100,7 +100,8 @@ impl Table {
 
     /// Whether it is an optional column with nothing to show.
     pub(super) fn is_idle(&self, column: usize) -> bool {
-        let is_blank = |cell: &Cell| cell.is_unknown() || matches!(cell, Cell::Text(Some(text)) if text.is_empty());
+        let is_blank =
+            |cell: &Cell| cell.is_unknown() || matches!(cell, Cell::Text(Some(text)) if text.is_empty());
         self.columns[column].importance.is_some() && self.cells(column).all(is_blank)
     }
 }

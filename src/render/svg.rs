@@ -22,8 +22,10 @@ pub(super) fn chart(chart: &Chart) -> Markup {
     let thickness = (slot * 0.72).min(WIDEST_BAR);
     let label_step = chart.label_step(slot / CHARACTER_WIDTH);
     let amounts = chart.bars.iter().filter_map(|bar| bar.value.as_ref()?.magnitude().and(bar.value.as_ref()));
-    let has_room_for_amounts = amounts.clone().all(|cell| cell.show(true).len() as f64 * CHARACTER_WIDTH <= slot);
-    let is_rough = |cell: &Cell| cell.is_incomplete() || matches!(cell, Cell::Money { is_estimate: true, .. });
+    let has_room_for_amounts =
+        amounts.clone().all(|cell| cell.show(true).len() as f64 * CHARACTER_WIDTH <= slot);
+    let is_rough =
+        |cell: &Cell| cell.is_incomplete() || matches!(cell, Cell::Money { is_estimate: true, .. });
     html! {
         figure {
             figcaption {

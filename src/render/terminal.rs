@@ -71,11 +71,14 @@ pub(super) fn write(page: &Page, out: &mut impl Write) -> io::Result<()> {
                 .try_for_each(|item| writeln!(out, "  {}", wrapped(item, width.saturating_sub(2), "    ")))?,
             Block::Table(table) => {
                 let fit = Fit::of(table, width);
-                needs_legend |= fit.columns.iter().any(|column| table.cells(*column).any(Cell::is_incomplete));
+                needs_legend |=
+                    fit.columns.iter().any(|column| table.cells(*column).any(Cell::is_incomplete));
                 write_table(table, &fit, &palette, out)?;
             }
             Block::Figures(figures) => write_figures(figures, width, &palette, out)?,
-            Block::Chart(chart) => writeln!(out, "{}", text_chart::lines(chart, width, palette.bar).join("\n"))?,
+            Block::Chart(chart) => {
+                writeln!(out, "{}", text_chart::lines(chart, width, palette.bar).join("\n"))?
+            }
         }
         needs_legend |= block.has_incomplete_figure();
         follows = Some(block);
@@ -90,9 +93,16 @@ fn wrapped(text: &str, width: usize, indent: &str) -> String {
     textwrap::fill(&printable(text), options.word_splitter(textwrap::WordSplitter::NoHyphenation))
 }
 
-fn write_figures(figures: &[Figure], width: usize, palette: &Palette, out: &mut impl Write) -> io::Result<()> {
-    let texts: Vec<_> =
-        figures.iter().map(|figure| (printable(&figure.label), printable(&figure.value.show(true)))).collect();
+fn write_figures(
+    figures: &[Figure],
+    width: usize,
+    palette: &Palette,
+    out: &mut impl Write,
+) -> io::Result<()> {
+    let texts: Vec<_> = figures
+        .iter()
+        .map(|figure| (printable(&figure.label), printable(&figure.value.show(true))))
+        .collect();
     let labels = texts.iter().map(|(label, _)| label.width()).max().unwrap_or(0);
     let values = texts.iter().map(|(_, value)| value.width()).max().unwrap_or(0);
     let margin = labels + values + 2 * GAP;

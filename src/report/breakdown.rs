@@ -33,7 +33,10 @@ impl<'a> Breakdown<'a> {
         }
         let row = |(values, (totals, _)): (Vec<Option<&str>>, _)| {
             let values = values.into_iter().map(|value| value.map(str::to_owned));
-            Row { labels: Labels(self.by.iter().map(|dimension| dimension.name()).zip(values).collect()), totals }
+            Row {
+                labels: Labels(self.by.iter().map(|dimension| dimension.name()).zip(values).collect()),
+                totals,
+            }
         };
         parts.into_iter().map(row).collect()
     }
@@ -67,7 +70,9 @@ pub fn share_cells(share: Option<f64>) -> [Cell; 2] {
 /// The first `most` rows, and one more for whatever else is in `whole`.
 pub fn table(by: &[Dimension], rows: &[Row], whole: &Totals, most: usize) -> Table {
     let figures = |totals: &Totals| {
-        [totals.count_cell(totals.total), totals.cost_cell()].into_iter().chain(share_cells(share(totals, whole)))
+        [totals.count_cell(totals.total), totals.cost_cell()]
+            .into_iter()
+            .chain(share_cells(share(totals, whole)))
     };
     // A row that stands for one other row would save nothing.
     let (shown, others) = rows.split_at(if rows.len() > most.saturating_add(1) { most } else { rows.len() });
@@ -77,7 +82,13 @@ pub fn table(by: &[Dimension], rows: &[Row], whole: &Totals, most: usize) -> Tab
         let mut rest = Totals::default();
         others.iter().for_each(|row| rest += row.totals);
         let labels = Cell::total_labels(by.len()).skip(1);
-        cells.push([Cell::text(&format!("{} more", others.len()))].into_iter().chain(labels).chain(figures(&rest)).collect());
+        cells.push(
+            [Cell::text(&format!("{} more", others.len()))]
+                .into_iter()
+                .chain(labels)
+                .chain(figures(&rest))
+                .collect(),
+        );
     }
     let columns = (by.iter().map(|dimension| dimension.column()))
         .chain([Column::optional("Tokens", 4), Column::new("Cost")])

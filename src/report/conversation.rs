@@ -75,7 +75,11 @@ pub fn each<'a>(selection: &Selection<'a>, mut visit: impl FnMut(&Conversation<'
     Ok(())
 }
 
-fn read<'a, T: Stored>(groups: &[&'a Group], everything: &Selection, selection: &Selection) -> Result<Vec<Placed<'a, T>>> {
+fn read<'a, T: Stored>(
+    groups: &[&'a Group],
+    everything: &Selection,
+    selection: &Selection,
+) -> Result<Vec<Placed<'a, T>>> {
     let mut all = Vec::new();
     for &group in groups {
         all.extend(everything.records_of(group)?.into_iter().map(|record: Record<T>| {

@@ -101,7 +101,15 @@ pub fn edits(selection: &Selection, layout: &Layout) -> Result<Edits> {
         (None, _) => {}
     }
     let rows_cut = layout.cut(&mut rows, sort == Some(Sort::Time));
-    Ok(Edits { schema: SCHEMA, report: "edits", timezone: selection.filter.zone.name(), rows, totals, by, rows_cut })
+    Ok(Edits {
+        schema: SCHEMA,
+        report: "edits",
+        timezone: selection.filter.zone.name(),
+        rows,
+        totals,
+        by,
+        rows_cut,
+    })
 }
 
 fn per_edit(spend: &Totals, applied: u64) -> Option<f64> {
@@ -149,12 +157,7 @@ impl Edits {
             Column::optional("Top reason", 2),
         ];
         Table {
-            columns: self
-                .by
-                .iter()
-                .map(|dimension| dimension.column())
-                .chain(figures)
-                .collect(),
+            columns: self.by.iter().map(|dimension| dimension.column()).chain(figures).collect(),
             rows: self
                 .rows
                 .iter()
@@ -198,7 +201,9 @@ impl Edits {
                 format!("In no rate: {} by agents that store no failures.", attempts(tally.unrated())),
             ),
         ];
-        cut_note(self.rows_cut).into_iter().chain(notes.into_iter().filter_map(|(applies, note)| applies.then_some(note)))
+        cut_note(self.rows_cut)
+            .into_iter()
+            .chain(notes.into_iter().filter_map(|(applies, note)| applies.then_some(note)))
     }
 }
 

@@ -2,25 +2,25 @@
 //! filter gives the same total everywhere.
 
 mod books;
-pub mod budget;
 mod breakdown;
+pub mod budget;
 pub mod calendar;
 mod conversation;
 mod dimension;
 mod edit_tally;
 pub mod edits;
-pub mod export;
 pub mod explain;
+pub mod export;
 mod filter;
 pub mod forget;
+pub mod overview;
 pub mod prices;
 pub mod receipt;
-pub mod overview;
 pub mod scan;
 pub mod sources;
 pub mod spend;
-pub mod statusline;
 mod statement;
+pub mod statusline;
 mod timeline;
 mod totals;
 pub mod turns;

@@ -74,17 +74,27 @@ pub fn overview(selection: &Selection, layout: &Layout, today: NaiveDate) -> Res
     let filter = &selection.filter;
     let range = filter.since.map(|since| (since, filter.until.unwrap_or(today).max(since)));
     let this_month = Period::Month.around(today);
-    let is_this_month = range.is_some_and(|(since, until)| since == this_month.0 && (today..=this_month.1).contains(&until));
-    let month = if is_this_month { Some(this_month) } else { range.filter(|days| *days == Period::Month.around(days.0)) };
+    let is_this_month =
+        range.is_some_and(|(since, until)| since == this_month.0 && (today..=this_month.1).contains(&until));
+    let month = if is_this_month {
+        Some(this_month)
+    } else {
+        range.filter(|days| *days == Period::Month.around(days.0))
+    };
     let before = range.and_then(|(since, until)| {
         let last = since.pred_opt()?;
-        Some(if month.is_some() { Period::Month.around(last) } else { (last.checked_sub_signed(until - since)?, last) })
+        Some(if month.is_some() {
+            Period::Month.around(last)
+        } else {
+            (last.checked_sub_signed(until - since)?, last)
+        })
     });
 
     let by = if layout.by.is_empty() { DEFAULT_SPLIT.to_vec() } else { layout.by.clone() };
     let (mut timeline, mut earlier) = (Timeline::default(), Timeline::default());
     let (mut split, mut sessions) = (Breakdown::new(&by), HashSet::new());
-    let with_before = selection.books.select(Filter { since: before.map(|days| days.0), ..filter.clone() })?;
+    let with_before =
+        selection.books.select(Filter { since: before.map(|days| days.0), ..filter.clone() })?;
     with_before.slices(|group, millis, slice| {
         let day = selection.date(millis);
         if filter.since.is_some_and(|since| day < since) {
@@ -114,8 +124,12 @@ pub fn overview(selection: &Selection, layout: &Layout, today: NaiveDate) -> Res
     });
     let extent = timeline.extent(filter, today);
     let name = month.or(range).or(extent).map(days_named).unwrap_or_else(|| "Overview".to_owned());
-    let progress = if is_this_month { format!(", day {days_elapsed} of {days_in_month}") } else { String::new() };
-    let day = |(day, totals): (&NaiveDate, &Totals)| Row { labels: Labels(vec![("period", Some(day.to_string()))]), totals: *totals };
+    let progress =
+        if is_this_month { format!(", day {days_elapsed} of {days_in_month}") } else { String::new() };
+    let day = |(day, totals): (&NaiveDate, &Totals)| Row {
+        labels: Labels(vec![("period", Some(day.to_string()))]),
+        totals: *totals,
+    };
     Ok(Overview {
         schema: SCHEMA,
         report: "overview",
@@ -160,14 +174,19 @@ impl Previous {
 impl Overview {
     fn figures(&self) -> Vec<Figure> {
         let totals = &self.totals;
-        let tokens = totals.total.get().map(|_| format!("{} tokens", totals.count_cell(totals.total).show(true)));
+        let tokens =
+            totals.total.get().map(|_| format!("{} tokens", totals.count_cell(totals.total).show(true)));
         let sessions = (self.sessions > 0).then(|| counted(self.sessions as u64, "session"));
         let hit = totals.cache_hit().map(|hit| format!("{:.0}% cache hit", hit * 100.0));
         let remarks: Vec<String> = [sessions, tokens, hit].into_iter().flatten().collect();
         let mut figures = vec![Figure::new("Spent", spent(totals), remarks.join(", "))];
         figures.extend(self.projection.as_ref().map(|projection| {
-            let (nano_usd, is_partial) = (Some((projection.usd * 1e9).round() as u64), totals.lacking(totals.cost) > 0);
-            let remark = format!("for the month, at the pace of its first {}", counted(projection.days_elapsed.into(), "day"));
+            let (nano_usd, is_partial) =
+                (Some((projection.usd * 1e9).round() as u64), totals.lacking(totals.cost) > 0);
+            let remark = format!(
+                "for the month, at the pace of its first {}",
+                counted(projection.days_elapsed.into(), "day")
+            );
             Figure::new("Projected", Cell::Money { nano_usd, is_estimate: true, is_partial }, remark)
         }));
         figures.extend(self.previous.as_ref().map(|previous| previous.figure(self.period.is_some())));

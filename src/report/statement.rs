@@ -47,12 +47,18 @@ impl Statement {
         let Some(days) = timeline.extent(filter, today) else { return Ok(None) };
         let source = source.map(|source| match source {
             CostSource::Recorded => "Only the costs that agents recorded are counted.".to_owned(),
-            CostSource::Computed => "Every cost is tokens times rates, whatever the agents recorded.".to_owned(),
+            CostSource::Computed => {
+                "Every cost is tokens times rates, whatever the agents recorded.".to_owned()
+            }
         });
         let made = format!("Made by tokledger on {today}. Days are in {}.", filter.zone);
         Ok(Some(Self {
             title: format!("Coding agent spend, {}", days_named(days)),
-            scope: [filter.sentence(), source, Some(made)].into_iter().flatten().collect::<Vec<_>>().join(" "),
+            scope: [filter.sentence(), source, Some(made)]
+                .into_iter()
+                .flatten()
+                .collect::<Vec<_>>()
+                .join(" "),
             totals: timeline.sum(..),
             sessions: sessions.len(),
             active_days: timeline.0.len(),
@@ -104,10 +110,13 @@ impl Statement {
             ]
         };
         let row = |Row { labels, totals }: &Row| {
-            let name = labels.cells().map(|cell| if cell == Cell::Text(None) { Cell::text("(unknown)") } else { cell });
+            let name = labels
+                .cells()
+                .map(|cell| if cell == Cell::Text(None) { Cell::text("(unknown)") } else { cell });
             name.chain(share_cells(share(totals, &self.totals))).chain(figures(totals)).collect()
         };
-        let optional = ["Tokens", "Recorded", "Computed", "Estimated", "Unpriced"].map(|name| Column::optional(name, 1));
+        let optional =
+            ["Tokens", "Recorded", "Computed", "Estimated", "Unpriced"].map(|name| Column::optional(name, 1));
         let columns = [dimension.column()].into_iter().chain(share_columns()).chain(optional);
         Table {
             columns: columns.chain([Column::new("Cost")]).collect(),
@@ -122,7 +131,12 @@ impl Statement {
             vec![Cell::text(basis), Cell::text(meaning), Cell::count(observations), cost]
         };
         let priced = |basis, meaning, sum: Sum, is_estimate| {
-            row(basis, meaning, totals.observations.saturating_sub(totals.lacking(sum)), amount(sum, is_estimate))
+            row(
+                basis,
+                meaning,
+                totals.observations.saturating_sub(totals.lacking(sum)),
+                amount(sum, is_estimate),
+            )
         };
         let unpriced = totals.lacking(totals.cost);
         let unknown = if unpriced > 0 { totals.cost_cell().with_amount(None) } else { Cell::text("") };
@@ -130,9 +144,19 @@ impl Statement {
             columns: ["Basis", "Meaning", "Observations", "Cost"].map(Column::new).to_vec(),
             rows: vec![
                 priced("Recorded", "The agent stored this cost.", totals.recorded, false),
-                priced("Computed", "Stored token counts, times the rates of their day.", totals.computed, false),
+                priced(
+                    "Computed",
+                    "Stored token counts, times the rates of their day.",
+                    totals.computed,
+                    false,
+                ),
                 priced("Estimated (~)", "A count or a rate that matters is missing.", totals.estimated, true),
-                row("Unknown", "Unpriced: no rate, or no token counts. It is in no total.", unpriced, unknown),
+                row(
+                    "Unknown",
+                    "Unpriced: no rate, or no token counts. It is in no total.",
+                    unpriced,
+                    unknown,
+                ),
             ],
             total: Some(row("Total", "", totals.observations, totals.cost_cell())),
         }

@@ -26,7 +26,13 @@ impl Buckets {
         let at_rates = rates.map(|rates| rates.by_bucket(tokens)).unwrap_or_default().map(u128::from);
         let (sum, cost): (u128, u128) = (at_rates.iter().sum(), price.nano_usd.into());
         let has_fees = price.basis != Basis::Recorded && rates.is_some_and(|rates| rates.request > 0.0);
-        let divided = if sum == 0 { 0 } else if has_fees { sum.min(cost) } else { cost };
+        let divided = if sum == 0 {
+            0
+        } else if has_fees {
+            sum.min(cost)
+        } else {
+            cost
+        };
         let mut parts = at_rates.map(|part| (part * divided).checked_div(sum).unwrap_or(0) as u64);
         let rounding = divided as u64 - parts.iter().sum::<u64>();
         parts.iter_mut().max().into_iter().for_each(|largest| *largest += rounding);
@@ -57,10 +63,15 @@ impl Buckets {
         let mut rows: Vec<_> = (NAMES.into_iter().zip(counts).zip(self.parts))
             .map(|((name, count), part)| row(name, totals.count_cell(count), part, self.is_estimate))
             .collect();
-        rows.extend(self.other.map(|other| row("Other", Cell::text(""), Some(other), totals.estimated.get().is_some())));
-        let columns = ["Bucket", "Tokens", "Cost"].map(Column::new).into_iter().chain(share_columns()).collect();
+        rows.extend(
+            self.other
+                .map(|other| row("Other", Cell::text(""), Some(other), totals.estimated.get().is_some())),
+        );
+        let columns =
+            ["Bucket", "Tokens", "Cost"].map(Column::new).into_iter().chain(share_columns()).collect();
         let notes = [
-            self.has_divided_record.then_some("A recorded cost is divided in proportion to the model's rates."),
+            self.has_divided_record
+                .then_some("A recorded cost is divided in proportion to the model's rates."),
             self.other.map(|_| "Other is request fees, and recorded costs that no rates can divide."),
         ];
         let notes = notes.into_iter().flatten().map(|note| Block::Note(note.to_owned()));

@@ -68,7 +68,11 @@ pub fn explain(
     today: NaiveDate,
 ) -> Result<Explanation> {
     let (own, zone, pricer) = (subject.within(selection)?, selection.filter.zone, &selection.books.pricer);
-    let by = if layout.by.is_empty() { vec![Dimension::Session, Dimension::Agent, Dimension::Project] } else { layout.by.clone() };
+    let by = if layout.by.is_empty() {
+        vec![Dimension::Session, Dimension::Agent, Dimension::Project]
+    } else {
+        layout.by.clone()
+    };
     let mut splits = [&by[..], &[Dimension::Purpose], &[Dimension::Model]].map(Breakdown::new);
     let (mut days, mut hours) = (Timeline::default(), [Totals::default(); 24]);
     own.slices(|group, millis, slice| {
@@ -80,29 +84,37 @@ pub fn explain(
     let totals = days.sum(..);
 
     let sort = layout.sort.unwrap_or(Sort::Cost);
-    let (rows_shown, mut turns, mut buckets) = (layout.top.unwrap_or(ROWS_SHOWN), Vec::new(), Buckets::default());
+    let (rows_shown, mut turns, mut buckets) =
+        (layout.top.unwrap_or(ROWS_SHOWN), Vec::new(), Buckets::default());
     conversation::each(&own, |conversation| {
-        for claim in conversation.usage.iter().filter(|placed| placed.is_selected).map(|placed| &placed.record.claim) {
+        for claim in
+            conversation.usage.iter().filter(|placed| placed.is_selected).map(|placed| &placed.record.claim)
+        {
             if let Some(price) = pricer.price(claim) {
                 buckets.add(&claim.fact.tokens, price, pricer.rates(claim));
             }
         }
         turns.extend(turns::receipts(conversation, &own, &[], thresholds));
     })?;
-    turns.sort_by_cached_key(|turn| greatest_first(&turn.totals, if sort == Sort::Tokens { sort } else { Sort::Cost }));
+    turns.sort_by_cached_key(|turn| {
+        greatest_first(&turn.totals, if sort == Sort::Tokens { sort } else { Sort::Cost })
+    });
     turns.truncate(rows_shown);
 
     let [rows, purposes, models] = splits;
     let (mut rows, purposes, models) = (rows.rows(sort), purposes.rows(Sort::Cost), models.rows(Sort::Cost));
     layout.cut(&mut rows, sort == Sort::Time);
-    let share_of = |purpose: Purpose| {
-        match purposes.iter().find(|row| row.labels.0.iter().any(|(_, name)| name.as_deref() == Some(purpose.name()))) {
-            Some(row) => share(&row.totals, &totals),
-            None => (totals.observations > 0).then_some(0.0),
-        }
+    let share_of = |purpose: Purpose| match purposes
+        .iter()
+        .find(|row| row.labels.0.iter().any(|(_, name)| name.as_deref() == Some(purpose.name())))
+    {
+        Some(row) => share(&row.totals, &totals),
+        None => (totals.observations > 0).then_some(0.0),
     };
     let chart = match subject {
-        Subject::Period(Period::Day, _) => timeline::chart("hour", (0..).map(|hour| format!("{hour:02}")).zip(hours).collect()),
+        Subject::Period(Period::Day, _) => {
+            timeline::chart("hour", (0..).map(|hour| format!("{hour:02}")).zip(hours).collect())
+        }
         _ => days.extent(&own.filter, today).and_then(|extent| days.chart(extent, Period::Day)),
     };
     Ok(Explanation {
@@ -135,7 +147,8 @@ pub fn explain(
 impl Explanation {
     fn blocks(&self) -> Vec<Block> {
         let (view, totals) = (&self.view, &self.totals);
-        let shares = |by: &[Dimension], rows: &[Row], most| Block::Table(breakdown::table(by, rows, totals, most));
+        let shares =
+            |by: &[Dimension], rows: &[Row], most| Block::Table(breakdown::table(by, rows, totals, most));
         let mut blocks: Vec<Block> = view.scope.clone().map(Block::Note).into_iter().collect();
         blocks.extend(self.typical.blocks(self.kind, totals));
         blocks.extend(view.chart.clone().map(Block::Chart));
@@ -151,7 +164,8 @@ impl Explanation {
         blocks.push(Block::Heading("Top turns".to_owned()));
         blocks.push(Block::Table(turns::table(&self.turns, &[], view.zone, None)));
         let next = "Add `--observations` to list each request with its file, position and price.".to_owned();
-        let notes = turns::notes(&self.turns, &view.thresholds).into_iter().chain(totals.caveats()).chain([next]);
+        let notes =
+            turns::notes(&self.turns, &view.thresholds).into_iter().chain(totals.caveats()).chain([next]);
         blocks.extend(notes.map(Block::Note));
         blocks
     }

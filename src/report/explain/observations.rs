@@ -71,7 +71,11 @@ struct RatesJson {
     output: Option<f64>,
 }
 
-pub fn observations<'a>(selection: &Selection<'a>, subject: &Subject, layout: &Layout) -> Result<Observations<'a>> {
+pub fn observations<'a>(
+    selection: &Selection<'a>,
+    subject: &Subject,
+    layout: &Layout,
+) -> Result<Observations<'a>> {
     let (own, books) = (subject.within(selection)?, selection.books);
     let (diagnostics, mut rows) = (books.diagnostics()?, Vec::new());
     let mut files = HashMap::new();
@@ -84,7 +88,8 @@ pub fn observations<'a>(selection: &Selection<'a>, subject: &Subject, layout: &L
             rows.push(Row::new(placed, &own, diagnostics.get(&source).map_or(&[], Vec::as_slice)));
         }
     })?;
-    let files: HashMap<_, _> = files.into_iter().map(|(source, path)| Ok((source, path?))).collect::<Result<_>>()?;
+    let files: HashMap<_, _> =
+        files.into_iter().map(|(source, path)| Ok((source, path?))).collect::<Result<_>>()?;
     let mut totals = Totals::default();
     rows.iter().for_each(|row| totals += row.totals);
 
@@ -162,11 +167,16 @@ fn figure_cells(totals: &Totals) -> impl Iterator<Item = Cell> {
 impl Observations<'_> {
     /// Paths are too long for a column, so the table gives each file a number.
     fn blocks(&self) -> Vec<Block> {
-        let (mut numbers, mut files, mut remarks, mut rows) = (HashMap::new(), Vec::new(), Vec::new(), Vec::new());
+        let (mut numbers, mut files, mut remarks, mut rows) =
+            (HashMap::new(), Vec::new(), Vec::new(), Vec::new());
         let format = if self.kind == "day" { "%H:%M:%S" } else { "%m-%d %H:%M" };
         for row in &self.rows {
             let number = *numbers.entry(row.source).or_insert_with(|| {
-                files.push(format!("[{}]\u{a0}{}", files.len() + 1, row.file.as_deref().unwrap_or("unknown")));
+                files.push(format!(
+                    "[{}]\u{a0}{}",
+                    files.len() + 1,
+                    row.file.as_deref().unwrap_or("unknown")
+                ));
                 files.len()
             });
             let place = format!("[{number}]:{}", row.position);
@@ -195,12 +205,18 @@ impl Observations<'_> {
             Column::optional("Basis", 5).uncut(),
         ];
         let total = Some(Cell::total_labels(5).chain(figure_cells(&self.totals)).collect());
-        let mut blocks = vec![Block::Table(Table { columns, rows, total }), Block::Heading("Files".to_owned()), Block::List(files)];
+        let mut blocks = vec![
+            Block::Table(Table { columns, rows, total }),
+            Block::Heading("Files".to_owned()),
+            Block::List(files),
+        ];
         if !remarks.is_empty() {
             blocks.extend([Block::Heading("Diagnostics".to_owned()), Block::List(remarks)]);
         }
         let place = "A place is a file, and the number of the line, message or row in it.".to_owned();
-        blocks.extend([place].into_iter().chain(cut_note(self.rows_cut)).chain(self.totals.caveats()).map(Block::Note));
+        blocks.extend(
+            [place].into_iter().chain(cut_note(self.rows_cut)).chain(self.totals.caveats()).map(Block::Note),
+        );
         blocks
     }
 }

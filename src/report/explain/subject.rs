@@ -31,7 +31,9 @@ impl Subject {
     pub fn session(start: &str, selection: &Selection) -> Result<Self> {
         let start = start.trim_end_matches('…').to_owned();
         let found = Self::Session(start.clone()).within(selection)?;
-        Ok(Self::Session(found.filter.values.last().and_then(|(_, ids)| ids.first()).cloned().unwrap_or(start)))
+        Ok(Self::Session(
+            found.filter.values.last().and_then(|(_, ids)| ids.first()).cloned().unwrap_or(start),
+        ))
     }
 
     /// The part of `selection` that is this subject.

@@ -61,10 +61,17 @@ impl Typical {
     pub fn blocks(&self, kind: &str, totals: &Totals) -> [Block; 2] {
         let times = |own: Sum, typical: Option<u64>| {
             let times = own.get().zip(typical).and_then(|(own, typical)| ratio(own, typical));
-            Cell::Text(times.map(|times| format!("{times:.places$}x", places = if times < 1.0 { 2 } else { 1 })))
+            Cell::Text(
+                times.map(|times| format!("{times:.places$}x", places = if times < 1.0 { 2 } else { 1 })),
+            )
         };
         let count = |name, own: Sum, value: Option<u64>| {
-            vec![Cell::text(name), totals.count_cell(own), Cell::Count { value, is_partial: false }, times(own, value)]
+            vec![
+                Cell::text(name),
+                totals.count_cell(own),
+                Cell::Count { value, is_partial: false },
+                times(own, value),
+            ]
         };
         let nano_usd = self.usd.map(|usd| (usd * 1e9).round() as u64);
         let mut table = Table {
@@ -74,7 +81,11 @@ impl Typical {
                 count("Tokens", totals.total, self.tokens),
                 count("Output", totals.output, self.output),
                 count("Requests", totals.requests, self.requests),
-                vec![Cell::text("Cache hit"), Cell::Percent(totals.cache_hit()), Cell::Percent(self.cache_hit)],
+                vec![
+                    Cell::text("Cache hit"),
+                    Cell::Percent(totals.cache_hit()),
+                    Cell::Percent(self.cache_hit),
+                ],
             ],
             total: None,
         };

@@ -35,7 +35,10 @@ impl Flag {
     pub fn meaning(self, thresholds: &Thresholds) -> String {
         match self {
             Self::Heavy => {
-                format!("over {} tokens, not counting cache reads", crate::render::grouped(thresholds.heavy_tokens))
+                format!(
+                    "over {} tokens, not counting cache reads",
+                    crate::render::grouped(thresholds.heavy_tokens)
+                )
             }
             Self::ColdCache => format!(
                 "under {:.0}% cache reads after the session's first request",
@@ -72,7 +75,8 @@ pub fn of(conversation: &Conversation, thresholds: &Thresholds) -> HashMap<Optio
         let (context, usage) = (&placed.record.claim.context, &placed.record.claim.fact);
         let (signs, tokens) = (turns.entry(placed.turn).or_default(), usage.tokens);
         let fresh_input = tokens.input.unwrap_or(0).saturating_sub(tokens.cache_read.unwrap_or(0));
-        signs.fresh_tokens = signs.fresh_tokens.saturating_add(fresh_input).saturating_add(tokens.output.unwrap_or(0));
+        signs.fresh_tokens =
+            signs.fresh_tokens.saturating_add(fresh_input).saturating_add(tokens.output.unwrap_or(0));
         signs.is_compacted |= context.purpose == Purpose::Compaction;
         // A title or a summary has a prompt of its own, and a total is no request.
         if matches!(context.purpose, Purpose::Background | Purpose::Compaction) || usage.covers.is_some() {
@@ -90,13 +94,17 @@ pub fn of(conversation: &Conversation, thresholds: &Thresholds) -> HashMap<Optio
         signs.longest_run = signs.longest_run.max(length);
         runs.insert(speaker, Run { turn: placed.turn, digest: usage.tools.digest, length });
     }
-    conversation.compactions.iter().for_each(|placed| turns.entry(placed.turn).or_default().is_compacted = true);
+    conversation
+        .compactions
+        .iter()
+        .for_each(|placed| turns.entry(placed.turn).or_default().is_compacted = true);
 
     let flags = |signs: Signs| {
         let is_raised = |flag: &Flag| match flag {
             Flag::Heavy => signs.fresh_tokens > thresholds.heavy_tokens,
             Flag::ColdCache => {
-                signs.later_input > 0 && (signs.later_reads as f64 / signs.later_input as f64) < thresholds.cold_cache_share
+                signs.later_input > 0
+                    && (signs.later_reads as f64 / signs.later_input as f64) < thresholds.cold_cache_share
             }
             Flag::Loop => signs.longest_run >= thresholds.loop_repeats,
             Flag::Compacted => signs.is_compacted,

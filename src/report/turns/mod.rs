@@ -39,7 +39,12 @@ pub struct Turns {
 }
 
 /// With `wanted` flags, only the turns that have one of them count.
-pub fn turns(selection: &Selection, layout: &Layout, thresholds: &Thresholds, wanted: &[Flag]) -> Result<Turns> {
+pub fn turns(
+    selection: &Selection,
+    layout: &Layout,
+    thresholds: &Thresholds,
+    wanted: &[Flag],
+) -> Result<Turns> {
     let (mut rows, mut has_turns) = (Vec::new(), false);
     let is_wanted = |row: &Receipt| wanted.is_empty() || row.flags.iter().any(|flag| wanted.contains(flag));
     conversation::each(selection, |conversation| {
@@ -79,7 +84,12 @@ fn common_year(rows: &[Receipt], zone: Tz) -> Option<i32> {
 }
 
 fn usage_cells(totals: &Totals) -> [Cell; 4] {
-    [totals.count_cell(totals.requests), totals.count_cell(totals.total), Cell::Percent(totals.cache_hit()), totals.cost_cell()]
+    [
+        totals.count_cell(totals.requests),
+        totals.count_cell(totals.total),
+        Cell::Percent(totals.cache_hit()),
+        totals.cost_cell(),
+    ]
 }
 
 /// A session that all the rows share gives up its column first.
@@ -152,8 +162,12 @@ impl Report for Turns {
     }
 
     fn page(&self) -> Page {
-        let table = (!self.rows.is_empty()).then(|| table(&self.rows, &self.by, self.zone, Some(&self.totals)));
-        let notes = notes(&self.rows, &self.thresholds).into_iter().chain(cut_note(self.rows_cut)).chain(self.totals.caveats());
+        let table =
+            (!self.rows.is_empty()).then(|| table(&self.rows, &self.by, self.zone, Some(&self.totals)));
+        let notes = notes(&self.rows, &self.thresholds)
+            .into_iter()
+            .chain(cut_note(self.rows_cut))
+            .chain(self.totals.caveats());
         let year = common_year(&self.rows, self.zone).map(|year| format!(" in {year}")).unwrap_or_default();
         Page {
             title: format!("Turns{year} ({})", self.timezone),

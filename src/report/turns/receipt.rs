@@ -63,10 +63,16 @@ pub fn dimensions(by: &[Dimension]) -> Vec<Dimension> {
 }
 
 /// One for each turn with something selected in it, and for each value of `by`.
-pub fn receipts(conversation: &Conversation, selection: &Selection, by: &[Dimension], thresholds: &Thresholds) -> Vec<Receipt> {
+pub fn receipts(
+    conversation: &Conversation,
+    selection: &Selection,
+    by: &[Dimension],
+    thresholds: &Thresholds,
+) -> Vec<Receipt> {
     let dimensions = dimensions(by);
     let splits = |dimension: &Dimension| *dimension != Dimension::Project || by.contains(dimension);
-    let splitting: Vec<Option<Dimension>> = dimensions.iter().map(|each| Some(*each).filter(splits)).collect();
+    let splitting: Vec<Option<Dimension>> =
+        dimensions.iter().map(|each| Some(*each).filter(splits)).collect();
     let mut drafts = Drafts::new();
     for placed in conversation.usage.iter().filter(|placed| placed.is_selected) {
         let draft = draft_for(&mut drafts, placed, &splitting);
@@ -77,7 +83,9 @@ pub fn receipts(conversation: &Conversation, selection: &Selection, by: &[Dimens
         let (draft, edit) = (draft_for(&mut drafts, placed, &splitting), &placed.record.claim.fact);
         draft.work.edits += 1;
         draft.work.edits_failed += u64::from(edit.outcome == Outcome::Failed);
-        draft.files.extend(edit.paths.iter().map(String::as_str).filter(|_| edit.outcome == Outcome::Applied));
+        draft
+            .files
+            .extend(edit.paths.iter().map(String::as_str).filter(|_| edit.outcome == Outcome::Applied));
     }
 
     let flags = flags::of(conversation, thresholds);
@@ -104,7 +112,11 @@ pub fn receipts(conversation: &Conversation, selection: &Selection, by: &[Dimens
     receipts
 }
 
-fn draft_for<'d, 'a, T>(drafts: &'d mut Drafts<'a>, placed: &Placed<'a, T>, splitting: &[Option<Dimension>]) -> &'d mut Draft<'a> {
+fn draft_for<'d, 'a, T>(
+    drafts: &'d mut Drafts<'a>,
+    placed: &Placed<'a, T>,
+    splitting: &[Option<Dimension>],
+) -> &'d mut Draft<'a> {
     let values = splitting.iter().map(|dimension| dimension.and_then(|each| each.of(placed.group))).collect();
     let draft = drafts.entry((placed.turn, values)).or_default();
     draft.first_seen = draft.first_seen.into_iter().chain([placed.millis()]).min();

@@ -12,7 +12,11 @@ fn a_turn_is_warned_once_and_stopped_after_the_request_that_crosses_its_limit() 
     let warning = json!({"stderr": "tokledger: The turn budget has used 2,000 tokens, of 3,000 tokens."});
     assert_eq!(answers[..4], [json!({}), json!({}), warning, json!({})]);
     assert_eq!(answers[4]["stop"], true);
-    for words in ["4,000 tokens, which is 1,000 tokens over its limit of 3,000", "did not seem", "tokledger hook allow"] {
+    for words in [
+        "4,000 tokens, which is 1,000 tokens over its limit of 3,000",
+        "did not seem",
+        "tokledger hook allow",
+    ] {
         assert_says(&answers[4]["notice"], words);
     }
     assert_eq!(ask(&world, &request(SESSION, &[prompt(10)])), json!({}), "a new turn starts afresh");
@@ -63,7 +67,9 @@ fn replies_from_before_the_run_are_left_to_the_ledger() {
 
 #[test]
 fn a_stop_says_when_the_agent_repeats_itself() {
-    for (calls, words) in [(json!([]), "called no tool"), (reply(0)["calls"].take(), "made the same tool calls")] {
+    for (calls, words) in
+        [(json!([]), "called no tool"), (reply(0)["calls"].take(), "made the same tool calls")]
+    {
         let mut messages = vec![prompt(0), reply(1)];
         messages.extend((2..=4).map(reply));
         messages[2..].iter_mut().for_each(|message| message["calls"] = calls.clone());
@@ -74,7 +80,8 @@ fn a_stop_says_when_the_agent_repeats_itself() {
 
 #[test]
 fn a_budget_stops_only_what_it_covers() {
-    let cases = [("agent", "cline", "codex"), ("project", "shop", "blog"), ("model", "house-model", "other-model")];
+    let cases =
+        [("agent", "cline", "codex"), ("project", "shop", "blog"), ("model", "house-model", "other-model")];
     for (key, own, other) in cases {
         let world = |value| budgeted(&[&format!("period = 'day'\ntokens = 1\n{key} = '{value}'")]);
         assert!(stops(&world(own), &after(1)) && !stops(&world(other), &after(1)), "{key}");
@@ -87,7 +94,11 @@ fn another_agents_usage_is_scanned_in_the_background() {
     world.config("roots = ['home/runs']\n[[budgets]]\nperiod = 'day'\nusd = 5");
     let line = |id, time| json!({"agent": "yee", "session": "s", "id": id, "time": time, "input": 1, "output": 1, "cost_usd": 6});
     world.write("runs/a.tokledger.jsonl", format!("{}\n{}\n", line(1, NOW), line(2, "2026-10-13T12:00:00Z")));
-    assert_eq!(run_at(&world, NOW, &["hook", "ask"], &after(0).to_string()).json(), json!({}), "it does not wait");
+    assert_eq!(
+        run_at(&world, NOW, &["hook", "ask"], &after(0).to_string()).json(),
+        json!({}),
+        "it does not wait"
+    );
     let deadline = Instant::now() + Duration::from_secs(120);
     while !stops(&world, &after(0)) {
         assert!(Instant::now() < deadline, "no scan ran");
@@ -102,7 +113,9 @@ fn an_unpriced_model_is_held_by_tokens_and_the_user_is_told_once() {
     let unpriced = |replies| {
         let mut payload = after(replies);
         let messages = payload["messages"].as_array_mut().unwrap();
-        messages[1..].iter_mut().for_each(|reply| drop(reply["metrics"].as_object_mut().unwrap().remove("cost")));
+        messages[1..]
+            .iter_mut()
+            .for_each(|reply| drop(reply["metrics"].as_object_mut().unwrap().remove("cost")));
         ask(&world, &payload)
     };
     assert_says(&unpriced(1)["stderr"], "Dollar limits cannot hold");
@@ -115,7 +128,11 @@ fn allow_grants_one_leg_from_where_the_session_stopped() {
     let world = budgeted(&["period = 'session'\ntokens = 2000"]);
     assert_eq!(run(&world, &["hook", "allow"]).code, 2, "nothing is stopped");
     assert!(stops(&world, &after(5)));
-    assert!(run(&world, &["hook", "allow"]).success().contains(&format!("up to 7,000 tokens, for session {SESSION}")));
+    assert!(
+        run(&world, &["hook", "allow"])
+            .success()
+            .contains(&format!("up to 7,000 tokens, for session {SESSION}"))
+    );
     assert_eq!(run(&world, &["hook", "allow"]).code, 2, "one stop, one leg");
     assert_eq!(ask(&world, &after(7)), json!({}));
     assert!(stops(&world, &request(OTHER, &[reply(21), reply(22), reply(23)])));

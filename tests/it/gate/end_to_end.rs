@@ -34,8 +34,10 @@ impl Trial {
         let world = budgeted(&[&format!("period = '{period}'\ntokens = 2500\nwarn_at = 0.5")]);
         let provider = MockProvider::start(script);
         let name = "openai-compatible";
-        let settings = json!({"provider": name, "model": "house-model", "apiKey": "unused", "baseUrl": provider.url});
-        let entry = json!({"settings": settings, "updatedAt": "2026-01-01T00:00:00.000Z", "tokenSource": "manual"});
+        let settings =
+            json!({"provider": name, "model": "house-model", "apiKey": "unused", "baseUrl": provider.url});
+        let entry =
+            json!({"settings": settings, "updatedAt": "2026-01-01T00:00:00.000Z", "tokenSource": "manual"});
         let providers = json!({"version": 1, "lastUsedProvider": name, "providers": {name: entry}});
         world.write(".cline/data/settings/providers.json", providers.to_string());
         world.write("shop/price.py", "TAX = 0.2\n");
@@ -46,9 +48,17 @@ impl Trial {
     /// What the user sees of a run. It stays out of Cline's hub, which would outlive the test.
     fn cline(&self, flags: &[&str]) -> String {
         let mut command = Command::new(&*CLINE);
-        command.args(flags).arg("Update the prices").current_dir(self.world.home().join("shop")).stdin(Stdio::null());
+        command
+            .args(flags)
+            .arg("Update the prices")
+            .current_dir(self.world.home().join("shop"))
+            .stdin(Stdio::null());
         command.env_clear().env("HOME", self.world.home()).env("PATH", std::env::var_os("PATH").unwrap());
-        command.envs([("CLINE_SESSION_BACKEND_MODE", "local"), ("CLINE_NO_AUTO_UPDATE", "1"), ("DO_NOT_TRACK", "1")]);
+        command.envs([
+            ("CLINE_SESSION_BACKEND_MODE", "local"),
+            ("CLINE_NO_AUTO_UPDATE", "1"),
+            ("DO_NOT_TRACK", "1"),
+        ]);
         let run = Run::of(&mut command);
         run.stdout + &run.stderr
     }
@@ -82,7 +92,11 @@ fn a_run_under_budget_is_untouched() {
 #[ignore = "installs Cline from npm"]
 fn a_run_stops_after_the_request_that_crosses_the_limit_and_goes_on_after_allow() {
     let trial = Trial::new("total", "plugin", |number| if number < 5 { read(number) } else { submit() });
-    trial.assert_run(&[], 3, &["used 2,000 tokens, of 2,500", "500 tokens over its limit", "tokledger hook allow"]);
+    trial.assert_run(
+        &[],
+        3,
+        &["used 2,000 tokens, of 2,500", "500 tokens over its limit", "tokledger hook allow"],
+    );
     trial.assert_run(&[], 3, &["over its limit"]);
     trial.world.stdout(&["hook", "allow"]);
     trial.assert_run(&[], 5, &["Submission recorded"]);

@@ -7,11 +7,15 @@ const PLUGIN: &str = ".cline/plugins/tokledger.js";
 fn installing_twice_changes_nothing_and_shows_a_budget_that_works() {
     let world = World::new();
     let said = world.stdout(&["hook", "install"]);
-    let state = || (fs::read(world.path(PLUGIN)).unwrap(), world.path(PLUGIN).metadata().unwrap().modified().unwrap());
+    let state = || {
+        (fs::read(world.path(PLUGIN)).unwrap(), world.path(PLUGIN).metadata().unwrap().modified().unwrap())
+    };
     let before = state();
     assert!(world.stdout(&["hook", "install"]).starts_with("Already installed"));
     assert_eq!(state(), before);
-    assert!(String::from_utf8(before.0).unwrap().contains(r#""args":["hook","ask","--kind","plugin","--ledger""#));
+    assert!(
+        String::from_utf8(before.0).unwrap().contains(r#""args":["hook","ask","--kind","plugin","--ledger""#)
+    );
 
     world.config(&said[said.find("[[budgets]]").unwrap()..]);
     assert_eq!(ask(&world, &after(149)), json!({}));
@@ -21,7 +25,8 @@ fn installing_twice_changes_nothing_and_shows_a_budget_that_works() {
 #[test]
 fn cline_dir_is_honoured() {
     let world = World::new();
-    let with_variable = |command| Run::of(world.command(&["hook", command]).env("CLINE_DIR", world.outside("cl"))).success();
+    let with_variable =
+        |command| Run::of(world.command(&["hook", command]).env("CLINE_DIR", world.outside("cl"))).success();
     with_variable("install");
     assert!(world.outside("cl/plugins/tokledger.js").exists() && !world.home().join(".cline").exists());
     with_variable("uninstall");
@@ -30,8 +35,11 @@ fn cline_dir_is_honoured() {
 
 #[test]
 fn an_edited_file_is_kept_unless_forced() {
-    let edits: [fn(String) -> String; 3] =
-        [|text| text.replace("2500", "2000"), |text| text + "// mine\n", |text| text.replace("\"program\":\"", "\"program\":\"x")];
+    let edits: [fn(String) -> String; 3] = [
+        |text| text.replace("2500", "2000"),
+        |text| text + "// mine\n",
+        |text| text.replace("\"program\":\"", "\"program\":\"x"),
+    ];
     for edit in edits {
         let world = World::new();
         world.stdout(&["hook", "install"]);
@@ -99,7 +107,10 @@ fn status_notices_a_binary_that_has_gone() {
     fs::hard_link(env!("CARGO_BIN_EXE_tokledger"), &moved).unwrap();
     let mut install = std::process::Command::new(&moved);
     let isolated = world.command(&["hook", "install"]);
-    install.args(isolated.get_args()).env_clear().envs(isolated.get_envs().filter_map(|(name, value)| Some((name, value?))));
+    install
+        .args(isolated.get_args())
+        .env_clear()
+        .envs(isolated.get_envs().filter_map(|(name, value)| Some((name, value?))));
     Run::of(&mut install).success();
     fs::remove_file(moved).unwrap();
 

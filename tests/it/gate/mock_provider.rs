@@ -25,7 +25,8 @@ impl MockProvider {
     /// cache reads, 40 of them for reasoning.
     pub fn start(script: fn(usize) -> Reply) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let provider = Self { url: format!("http://{}/v1", listener.local_addr().unwrap()), requests: Arc::default() };
+        let provider =
+            Self { url: format!("http://{}/v1", listener.local_addr().unwrap()), requests: Arc::default() };
         let requests = Arc::clone(&provider.requests);
         std::thread::spawn(move || {
             for stream in listener.incoming().flatten() {
@@ -43,8 +44,10 @@ impl MockProvider {
 
 fn serve(mut stream: &TcpStream, requests: &AtomicUsize, script: fn(usize) -> Reply) -> std::io::Result<()> {
     let mut reader = BufReader::new(stream);
-    let head: Vec<String> = reader.by_ref().lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
-    let length = head.iter().find_map(|line| line.to_lowercase().strip_prefix("content-length:")?.trim().parse().ok());
+    let head: Vec<String> =
+        reader.by_ref().lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
+    let length =
+        head.iter().find_map(|line| line.to_lowercase().strip_prefix("content-length:")?.trim().parse().ok());
     std::io::copy(&mut reader.take(length.unwrap_or(0)), &mut std::io::sink())?;
     let is_completion = head.first().is_some_and(|line| line.contains("/chat/completions"));
     let number = is_completion.then(|| requests.fetch_add(1, Ordering::SeqCst) + 1);
@@ -52,7 +55,8 @@ fn serve(mut stream: &TcpStream, requests: &AtomicUsize, script: fn(usize) -> Re
         Some(number) => ("200 OK", events(number, script(number))),
         None => ("404 Not Found", String::new()),
     };
-    let headers = format!("Content-Type: text/event-stream\r\nContent-Length: {}\r\nConnection: close", body.len());
+    let headers =
+        format!("Content-Type: text/event-stream\r\nContent-Length: {}\r\nConnection: close", body.len());
     write!(stream, "HTTP/1.1 {status}\r\n{headers}\r\n\r\n{body}")
 }
 

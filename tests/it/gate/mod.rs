@@ -50,7 +50,9 @@ fn after(replies: i64) -> Value {
 
 fn run_at(world: &World, now: &str, args: &[&str], payload: &str) -> Run {
     fs::write(world.outside("payload"), payload).unwrap();
-    Run::of(world.command(args).env("TOKLEDGER_NOW", now).stdin(File::open(world.outside("payload")).unwrap()))
+    Run::of(
+        world.command(args).env("TOKLEDGER_NOW", now).stdin(File::open(world.outside("payload")).unwrap()),
+    )
 }
 
 fn run(world: &World, args: &[&str]) -> Run {
@@ -80,7 +82,9 @@ fn store(world: &World, session: &str, messages: &[Value]) {
         let calls = message["calls"].as_array().unwrap().iter().map(|call| {
             json!({"type": "tool_use", "id": message["id"], "name": call["toolName"], "input": call["input"]})
         });
-        let text = message.get("opening").map(|_| json!({"type": "text", "text": "<user_input mode=\"act\">go</user_input>"}));
+        let text = message
+            .get("opening")
+            .map(|_| json!({"type": "text", "text": "<user_input mode=\"act\">go</user_input>"}));
         json!({"id": message["id"], "role": message["role"], "ts": message["createdAt"], "content": calls.chain(text).collect::<Vec<_>>(),
             "modelInfo": message["modelInfo"], "metrics": message["metrics"]})
     };
