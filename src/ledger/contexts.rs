@@ -15,7 +15,7 @@ const COLUMNS: &str = "view, parser, machine, agent, session, parent_session, se
 /// A context, with who read it.
 #[derive(Debug, Clone)]
 pub struct Setting {
-    pub(super) id: i64,
+    pub id: i64,
     pub context: Arc<Context>,
     pub provenance: Arc<Provenance>,
 }

@@ -27,6 +27,16 @@ pub enum Basis {
     Estimated,
 }
 
+impl Basis {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Recorded => "recorded",
+            Self::Computed => "computed",
+            Self::Estimated => "estimated",
+        }
+    }
+}
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Price {
     pub nano_usd: u64,

@@ -19,7 +19,7 @@ use std::io::{self, Write};
 pub use cell::{Cell, grouped};
 pub use page::{Bar, Block, Chart, Column, Figure, Page, Table};
 use serde::Serialize;
-pub use terminal::{printable, terminal_width};
+pub use terminal::printable;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
 pub enum Format {

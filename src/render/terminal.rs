@@ -11,7 +11,7 @@ use super::{Block, Cell, Figure, Page, Table, text_chart};
 
 const DEFAULT_WIDTH: usize = 80;
 
-pub fn terminal_width() -> usize {
+fn terminal_width() -> usize {
     let from_variable = std::env::var("COLUMNS").ok().and_then(|columns| columns.parse().ok());
     let from_terminal = || terminal_size::terminal_size_of(io::stdout()).map(|(width, _)| width.0.into());
     from_variable.or_else(from_terminal).filter(|width| *width > 0).unwrap_or(DEFAULT_WIDTH)

@@ -5,7 +5,7 @@ use tokledger_adapters::{Edit, Outcome, Precision, Purpose, Reason, Tokens, Usag
 
 use super::Group;
 use super::calendar::timestamp;
-use crate::pricing::{Basis, Price};
+use crate::pricing::Price;
 use crate::resolve::Record;
 
 /// What observations and edit attempts have in common.
@@ -82,11 +82,6 @@ struct ExactCost {
 impl Observation {
     pub fn new(group: &Group, record: &Record<Usage>, price: Option<Price>) -> Self {
         let usage = &record.claim.fact;
-        let basis = |price: Price| match price.basis {
-            Basis::Recorded => "recorded",
-            Basis::Computed => "computed",
-            Basis::Estimated => "estimated",
-        };
         Self {
             identity: Identity::new(group, record),
             service_tier: record.claim.context.service_tier.clone(),
@@ -94,7 +89,7 @@ impl Observation {
             tokens: TokensWithTotal { counts: usage.tokens, total: usage.tokens.total() },
             cost: ExactCost {
                 nano_usd: price.map(|price| price.nano_usd.to_string()),
-                basis: price.map(basis),
+                basis: price.map(|price| price.basis.name()),
                 recorded_nano_usd: usage.cost.map(|cost| cost.nano_usd.to_string()),
             },
             tool_calls: usage.tools.count,

@@ -164,7 +164,7 @@ impl Spend {
         Ok(Self { statement: Statement::new(selection, period, source, today)?, ..self })
     }
 
-    fn table(&self) -> Table {
+    pub(super) fn table(&self) -> Table {
         Table {
             columns: self.columns.iter().map(|(_, column)| column.clone()).chain(figure_columns()).collect(),
             rows: self

@@ -160,7 +160,7 @@ fn a_remainder_has_no_cost_when_a_covered_request_is_priced_otherwise() {
 
 #[test]
 fn many_requests_with_one_fingerprint_pair_up() {
-    let pair = |second| [twin("store", second * 1000, None), twin("stream", second * 1000 + 5, None)];
+    let pair = |second: i64| [twin("store", second * 1000, None), twin("stream", second * 1000 + 5, None)];
     assert_eq!(Usage::resolve((0..20_000).flat_map(pair).collect()).len(), 20_000);
 }
 

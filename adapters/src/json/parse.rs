@@ -42,7 +42,8 @@ impl<'de> Deserializer<'de> for &mut Parser<'de> {
         };
         valid(self.0.enter())?;
         let items = Items { parser: self, is_first: true };
-        if close == b'}' { visitor.visit_map(items) } else { visitor.visit_seq(items) }
+        let value = if close == b'}' { visitor.visit_map(items) } else { visitor.visit_seq(items) }?;
+        valid(self.0.leave(close)).map(|()| value)
     }
 
     #[inline]
@@ -72,7 +73,8 @@ impl<'de> Deserializer<'de> for &mut Parser<'de> {
     #[inline]
     fn deserialize_struct<V: Visitor<'de>>(self, _: &str, _: &[&str], visitor: V) -> Result<V::Value, Error> {
         valid(self.0.peek().filter(|byte| *byte == b'{').and_then(|_| self.0.enter()))?;
-        visitor.visit_map(Items { parser: self, is_first: true })
+        let record = visitor.visit_map(Items { parser: self, is_first: true })?;
+        valid(self.0.leave(b'}')).map(|()| record)
     }
 
     serde::forward_to_deserialize_any! {
@@ -81,7 +83,7 @@ impl<'de> Deserializer<'de> for &mut Parser<'de> {
     }
 }
 
-/// The inside of an array or an object. Its visitor must read it to the end.
+/// The inside of an array or an object.
 struct Items<'p, 'de> {
     parser: &'p mut Parser<'de>,
     is_first: bool,
@@ -90,9 +92,7 @@ struct Items<'p, 'de> {
 impl Items<'_, '_> {
     #[inline]
     fn advance(&mut self, close: u8) -> Result<bool, Error> {
-        let cursor = &mut self.parser.0;
-        let has_item = cursor.has_item(close, std::mem::take(&mut self.is_first));
-        valid(if has_item == Some(false) { cursor.leave(close).and(has_item) } else { has_item })
+        valid(self.parser.0.has_item(close, std::mem::take(&mut self.is_first)))
     }
 }
 

@@ -15,7 +15,7 @@ const EVEN_BITS: u64 = 0x5555_5555_5555_5555;
 pub(super) fn closing_quote(bytes: &[u8], start: usize) -> Option<(usize, bool)> {
     // Keys and names are short and plain.
     if let Some(lanes) = bytes.get(start..).and_then(<[u8]>::first_chunk::<LANES>) {
-        let lanes = u8x16::new(*lanes);
+        let lanes = u8x16::from_array(*lanes);
         let special = (equal(lanes, b'"') | equal(lanes, b'\\') | control(lanes)).to_bitmask();
         let first = start + special.trailing_zeros() as usize;
         if special != 0 && bytes[first] == b'"' {
@@ -73,7 +73,7 @@ impl Masks {
     fn of(block: &[u8; BLOCK]) -> Self {
         let mut masks = Self::default();
         for (index, lanes) in block.as_chunks::<LANES>().0.iter().enumerate() {
-            let lanes = u8x16::new(*lanes);
+            let lanes = u8x16::from_array(*lanes);
             let bits = |matches: u8x16| u64::from(matches.to_bitmask()) << (index * LANES);
             masks.quotes |= bits(equal(lanes, b'"'));
             masks.backslashes |= bits(equal(lanes, b'\\'));
