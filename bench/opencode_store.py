@@ -1,10 +1,5 @@
-#!/usr/bin/env python3
-"""Write a large synthetic OpenCode database below a home folder, or add one request to it.
+"""Writes a large synthetic OpenCode database below a home folder, and adds requests to it."""
 
-Both commands print the store's totals, under the names that `tokledger monthly --json` uses.
-"""
-
-import argparse
 import json
 import random
 import sqlite3
@@ -49,9 +44,7 @@ class Store:
     def __init__(self, database: sqlite3.Connection) -> None:
         self.database = database
         self.is_v2 = bool(self.value("SELECT count(*) FROM sqlite_master WHERE name = 'session_v2'"))
-        self.sessions, self.messages = (
-            ("session_v2", "session_message") if self.is_v2 else ("session", "message")
-        )
+        self.sessions, self.messages = ("session_v2", "session_message") if self.is_v2 else ("session", "message")
         self.count = self.value(f"SELECT count(*) FROM {self.messages}")
         self.session_count = self.value(f"SELECT count(*) FROM {self.sessions}")
         self.random = random.Random(self.count)
@@ -96,10 +89,7 @@ class Store:
             )
             self.database.executemany(
                 "INSERT INTO part VALUES (?, ?, ?, ?, ?, ?)",
-                [
-                    (f"prt_{self.count:024}{n:02}", *row[1:], row[0], json.dumps(part))
-                    for n, part in enumerate(parts)
-                ],
+                [(f"prt_{self.count:024}{n:02}", *row[1:], row[0], json.dumps(part)) for n, part in enumerate(parts)],
             )
 
     def add_reply(self, counts: list[int], parts: list[Json], *, completed: bool) -> None:
@@ -135,9 +125,7 @@ class Store:
             {"type": "text", "text": "x" * draw(20, 600)},
             {"type": "tool", **names, "state": state},
         ]
-        self.add_reply(
-            [draw(1, 3000), draw(20, 900), 0, draw(5000, 90_000), draw(1, 4000)], parts, completed=True
-        )
+        self.add_reply([draw(1, 3000), draw(20, 900), 0, draw(5000, 90_000), draw(1, 4000)], parts, completed=True)
 
     def totals(self) -> dict[str, int]:
         def total(*fields: str) -> int:
@@ -159,39 +147,22 @@ def fill(store: Store, megabytes: int) -> None:
                 store.add_request()
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    commands = parser.add_subparsers(dest="command", required=True)
-    create = commands.add_parser("create", help="write a new store")
-    create.add_argument("home", type=Path)
-    create.add_argument("megabytes", type=int)
-    create.add_argument(
-        "--major", type=int, choices=sorted(SCHEMAS), default=1, help="whose tables: 1.x or 2.x"
-    )
-    commands.add_parser("add", help="add one request to the last session").add_argument("home", type=Path)
-    args = parser.parse_args()
-
-    path: Path = args.home / DATABASE
-    is_new = args.command == "create"
-    if path.exists() == is_new:
-        parser.error(
-            f"{path} exists; choose another folder" if is_new else f"{path} is missing; run `create` first"
-        )
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with closing(sqlite3.connect(path)) as database:
-        if is_new:
-            database.executescript(SCHEMAS[args.major])
+def create(home: Path, megabytes: int, major: int) -> dict[str, int]:
+    """With the tables of OpenCode 1.x or 2.x. Returns the store's totals."""
+    (home / DATABASE).parent.mkdir(parents=True)
+    with closing(sqlite3.connect(home / DATABASE)) as database:
+        database.executescript(SCHEMAS[major])
         store = Store(database)
-        if is_new:
-            fill(store, args.megabytes)
-        elif store.value("SELECT count(*) FROM sqlite_master WHERE name = 'project'"):
-            parser.error(f"{path} is a real store; name one that `create` wrote")
-        else:
-            store.add_request()
+        fill(store, megabytes)
         database.commit()
         database.execute("PRAGMA journal_mode = WAL")
-        print(json.dumps(store.totals()))
+        return store.totals()
 
 
-if __name__ == "__main__":
-    main()
+def add_request(home: Path) -> dict[str, int]:
+    """Returns the store's new totals."""
+    with closing(sqlite3.connect(home / DATABASE)) as database:
+        store = Store(database)
+        store.add_request()
+        database.commit()
+        return store.totals()
