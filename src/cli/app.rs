@@ -50,11 +50,14 @@ impl App {
         let config_path =
             global.config.map(|path| expand_home(&path)).or_else(|| by_default().filter(|_| !global.sample));
         let is_read = |path: &&PathBuf| usage != ConfigUse::Ignores && (must_exist || path.exists());
-        let loaded = config_path.as_ref().filter(is_read).map(|path| Config::load(path));
+        let sample = global.sample.then(sample::unpack).transpose().context("cannot unpack the sample")?;
+        let of_sample = sample.as_ref().map(|sample| sample.path().join(sample::CONFIG));
+        let loaded =
+            config_path.as_ref().or(of_sample.as_ref()).filter(is_read).map(|path| Config::load(path));
         let mut config = loaded.transpose()?.unwrap_or_default();
+        config.roots.extend(sample.as_ref().map(|sample| sample.path().join(sample::FEED)));
         config.catalogue =
             platform_folders().map(|folders| folders.data_local_dir().join(update_file_name()));
-        let sample = global.sample.then(sample::unpack).transpose().context("cannot unpack the sample")?;
         let homes: Vec<_> = global.home.iter().map(|home| expand_home(home)).collect();
         for home in &homes {
             ensure!(

@@ -8,10 +8,10 @@ use crate::report::explain::{Subject, explain, observations};
 /// Why a day, week, month or session cost what it did
 #[derive(clap::Args)]
 #[command(
-    after_help = "Examples:\n  tokledger explain yesterday\n  tokledger explain 2026-10 --by project\n  tokledger explain 0199c0de --observations --top 20"
+    after_help = "Examples:\n  tokledger explain tuesday\n  tokledger explain 2026-10 --by project\n  tokledger explain 0199c0de --observations --top 20"
 )]
 pub struct Args {
-    /// A date (2026-10-06, 2026-W41, 2026-10, today, yesterday), or a session's id or a unique start of it
+    /// A date (2026-10-06, 2026-W41, 2026-10, today, yesterday, tuesday), or a session's id or a unique start of it
     #[arg(value_name = "DAY|MONTH|SESSION", required_unless_present = "session")]
     subject: Option<String>,
     /// List each observation with its file, position, price and diagnostics

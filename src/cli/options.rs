@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail, ensure};
 
-use super::App;
+use super::{App, messages};
 use crate::config::{Zone, expand_home};
 use crate::pricing::CostSource;
 use crate::render::Format;
@@ -23,7 +23,7 @@ pub struct Global {
     /// Look for agents' stores under DIR instead of your home (repeatable)
     #[arg(long, global = true, value_name = "DIR")]
     pub home: Vec<PathBuf>,
-    /// Use a small built-in history instead of yours, and keep nothing
+    /// Use an invented history that ends on 2026-10-20, and keep nothing
     #[arg(long, global = true, conflicts_with_all = ["home", "ledger"])]
     pub sample: bool,
     /// How to write the result [default: table]
@@ -37,7 +37,7 @@ pub struct Global {
 #[derive(Clone, Default, clap::Args)]
 #[command(next_help_heading = "Filters (repeat one to mean \"or\")")]
 pub struct Filters {
-    /// From the start of this day, week or month: 2026-10-06, 20261006, 2026-10, today, yesterday
+    /// From the start of this day, week or month: 2026-10-06, 20261006, 2026-10, today, yesterday, monday
     #[arg(long, value_name = "DATE")]
     pub since: Option<Span>,
     /// To the end of this day, week or month
@@ -128,6 +128,13 @@ impl ReportOptions {
         let mut by = Vec::new();
         self.by.iter().for_each(|dimension| by.extend((!by.contains(dimension)).then_some(*dimension)));
         Layout { by, sort: self.sort, top: self.top.map(NonZeroUsize::get) }
+    }
+
+    /// For a report whose rows cannot be split.
+    pub fn warn_of_split(&self, command: &str) {
+        if !self.by.is_empty() {
+            messages::warning(&format!("--by changes nothing in `{command}`; `tokledger monthly` takes it"));
+        }
     }
 
     pub fn usage_layout(&self) -> Result<Layout> {

@@ -16,7 +16,8 @@ pub fn run(app: &App, mut args: ReportOptions) -> Result<Status> {
         (args.filters.since, args.filters.until) = (this_month, this_month);
     }
     app.query(&args, |query| {
-        let report = overview(&query.selection, &layout, today)?;
+        let mut report = overview(&query.selection, &layout, &app.config.budgets, today)?;
+        report.set_aside = query.scan.as_ref().map(|scan| scan.files().set_aside);
         if report.totals.observations == 0 {
             query.explain_empty("usage")?;
         }

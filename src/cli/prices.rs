@@ -88,6 +88,7 @@ pub fn run(app: &App, args: &Args) -> Result<Status> {
         Some(Action::Set(price)) => set(app, price),
         Some(Action::Update { from }) => update(app, from),
         None => app.query(&args.report, |query| {
+            args.report.warn_of_split("prices");
             let catalogue = Editions::new(app.config.catalogue.as_deref()).describe();
             let report = prices(&query.selection, &args.report.usage_layout()?, catalogue)?;
             if report.rows.is_empty() {

@@ -3,7 +3,6 @@ use anyhow::Result;
 use super::options::ReportOptions;
 use super::{App, Status};
 use crate::report::sources::sources;
-use crate::scan::Summary;
 
 /// For each agent: where it looked, what it found, and what that agent never stores
 #[derive(clap::Args)]
@@ -14,9 +13,11 @@ pub struct Args {
 }
 
 pub fn run(app: &App, args: &Args) -> Result<Status> {
-    app.query(&args.report, |query| {
-        let unscanned = Summary::default();
-        let scan = query.scan.as_ref().unwrap_or(&unscanned);
-        app.print(&sources(&query.selection, scan, &args.report.filters.agent)?).map(|()| Status::Done)
+    // An agent that the ledger lacks is no mistake here: the question is why it lacks it.
+    let mut options = args.report.clone();
+    let agents = std::mem::take(&mut options.filters.agent);
+    options.warn_of_split("sources");
+    app.query(&options, |query| {
+        app.print(&sources(&query.selection, query.scan.as_ref(), &agents)?).map(|()| Status::Done)
     })
 }

@@ -15,7 +15,7 @@ pub use edit::{PriceEntry, set_price};
 use serde::Deserialize;
 use tokledger_adapters::Limits;
 pub use turns::Thresholds;
-pub use values::{Amount, Instant, Pattern, Zone, expand_home, pattern_set};
+pub use values::{Amount, Instant, Pattern, Zone, contract_home, expand_home, pattern_set};
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]

@@ -126,6 +126,13 @@ pub fn pattern_set(patterns: &[Pattern]) -> Result<GlobSet, globset::Error> {
     GlobSet::new(patterns.iter().flat_map(|pattern| &pattern.0))
 }
 
+/// With `~` for the home folder, as people read and type it.
+pub fn contract_home(path: &str) -> String {
+    let home = std::env::home_dir().filter(|home| home.parent().is_some());
+    let below_home = home.and_then(|home| Path::new(path).strip_prefix(home).ok());
+    below_home.map_or_else(|| path.to_owned(), |rest| Path::new("~").join(rest).display().to_string())
+}
+
 pub fn expand_home(path: &Path) -> PathBuf {
     let below_home = path.strip_prefix("~").ok().zip(std::env::home_dir());
     below_home.map_or_else(|| path.to_owned(), |(rest, home)| home.join(rest))

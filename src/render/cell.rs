@@ -20,6 +20,8 @@ pub enum Cell {
     Rate(Option<f64>),
     /// From 0 to 1.
     Percent(Option<f64>),
+    /// How many times another value this one is.
+    Factor(Option<f64>),
     /// A share, from 0 to 1, to be drawn.
     Bar(f64),
 }
@@ -31,6 +33,11 @@ impl Cell {
 
     pub fn count(value: u64) -> Self {
         Self::Count { value: Some(value), is_partial: false }
+    }
+
+    /// An amount that is known in full.
+    pub fn dollars(nano_usd: u64) -> Self {
+        Self::Money { nano_usd: Some(nano_usd), is_estimate: false, is_partial: false }
     }
 
     /// The label cells of a totals row.
@@ -62,19 +69,24 @@ impl Cell {
         }
     }
 
-    pub(super) fn is_incomplete(&self) -> bool {
+    /// Whether it has a mark that the legend explains.
+    pub(super) fn is_marked(&self) -> bool {
         match *self {
-            Self::Text(_) | Self::Rate(_) | Self::Percent(_) | Self::Bar(_) => false,
+            Self::Text(_) | Self::Rate(_) | Self::Percent(_) | Self::Factor(_) | Self::Bar(_) => false,
             Self::Count { value, is_partial } => value.is_none() || is_partial,
-            Self::Money { nano_usd, is_partial, .. } => nano_usd.is_some() && is_partial,
+            Self::Money { nano_usd, is_partial, is_estimate } => {
+                nano_usd.is_some() && (is_partial || is_estimate)
+            }
         }
     }
 
-    pub(super) fn is_unknown(&self) -> bool {
+    pub fn is_unknown(&self) -> bool {
         matches!(
             self,
             Self::Text(None)
                 | Self::Percent(None)
+                | Self::Factor(None)
+                | Self::Rate(None)
                 | Self::Count { value: None, .. }
                 | Self::Money { nano_usd: None, .. }
         )
@@ -95,9 +107,14 @@ impl Cell {
             Self::Rate(Some(rate)) if (rate * 100.0).round() / 100.0 == rate => format!("{rate:.2}"),
             Self::Rate(Some(rate)) => rate.to_string(),
             Self::Percent(Some(share)) => format!("{:.1}%", share * 100.0),
-            Self::Text(None) | Self::Count { value: None, .. } | Self::Rate(None) | Self::Percent(None) => {
-                "?".to_owned()
+            Self::Factor(Some(factor)) => {
+                format!("{factor:.places$}x", places = if factor < 1.0 { 2 } else { 1 })
             }
+            Self::Text(None)
+            | Self::Count { value: None, .. }
+            | Self::Rate(None)
+            | Self::Percent(None)
+            | Self::Factor(None) => "?".to_owned(),
             Self::Bar(share) => bar(share),
         }
     }

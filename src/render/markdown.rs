@@ -32,17 +32,18 @@ pub(super) fn write(page: &Page, out: &mut impl Write) -> io::Result<()> {
 }
 
 fn write_table(table: &Table, out: &mut impl Write) -> io::Result<()> {
-    let mut line = |cells: Vec<String>| writeln!(out, "| {} |", cells.join(" | "));
-    let alignment = |column| if table.is_numeric(column) { "---:" } else { "---" }.to_owned();
-    line(table.columns.iter().map(|column| escaped(&column.heading)).collect())?;
-    line((0..table.columns.len()).map(alignment).collect())?;
-    table.all_rows().try_for_each(|row| line(row.iter().map(cell).collect()))
+    let shown: Vec<usize> = (0..table.columns.len()).filter(|column| !table.is_idle(*column)).collect();
+    let mut line = |text: &dyn Fn(usize) -> String| {
+        writeln!(out, "| {} |", shown.iter().copied().map(text).collect::<Vec<_>>().join(" | "))
+    };
+    line(&|column| escaped(&table.columns[column].heading))?;
+    line(&|column| if table.is_numeric(column) { "---:" } else { "---" }.to_owned())?;
+    table.all_rows().try_for_each(|row| line(&|column| row.get(column).map(cell).unwrap_or_default()))
 }
 
 fn cell(cell: &Cell) -> String {
     match cell {
-        // Two dollar signs would make a formula of what is between them.
-        Cell::Text(_) => escaped(&cell.show(false)).replace('$', "\\$"),
+        Cell::Text(_) => escaped(&cell.show(false)),
         _ => cell.show(false),
     }
 }
@@ -50,7 +51,13 @@ fn cell(cell: &Cell) -> String {
 /// Keeps the code spans. Nothing inside one is markup, whoever put the backticks there.
 fn prose(text: &str) -> String {
     let span = |(span, is_code)| if is_code { format!("`{}`", printable(span)) } else { escaped(span) };
-    spans(text).into_iter().map(span).collect()
+    let mut line: String = spans(text.trim_start()).into_iter().map(span).collect();
+    // At the start of a line, these would begin a list or draw a rule.
+    let digits = line.bytes().take_while(u8::is_ascii_digit).count();
+    if line.starts_with(['-', '+']) || (digits > 0 && line[digits..].starts_with(['.', ')'])) {
+        line.insert(digits, '\\');
+    }
+    line
 }
 
 fn escaped(text: &str) -> String {
@@ -60,7 +67,7 @@ fn escaped(text: &str) -> String {
             '<' => safe.push_str("&lt;"),
             '>' => safe.push_str("&gt;"),
             '&' => safe.push_str("&amp;"),
-            '\\' | '`' | '*' | '_' | '[' | ']' | '|' | '~' | '#' | '!' | '@' => {
+            '\\' | '`' | '*' | '_' | '[' | ']' | '|' | '~' | '#' | '!' | '@' | '$' => {
                 safe.extend(['\\', character])
             }
             _ => safe.push(character),

@@ -3,7 +3,7 @@
 
 use super::Cell;
 
-pub(super) const LEGEND: &str = "? is unknown. + marks a sum that lacks some values.";
+pub(super) const LEGEND: &str = "~ is an estimate, + is a sum that lacks some values, and ? is unknown.";
 
 pub struct Page {
     pub title: String,
@@ -13,8 +13,8 @@ pub struct Page {
 impl Page {
     pub(super) fn needs_legend(&self) -> bool {
         self.blocks.iter().any(|block| match block {
-            Block::Table(table) => table.all_rows().flatten().any(Cell::is_incomplete),
-            other => other.has_incomplete_figure(),
+            Block::Table(table) => table.all_rows().flatten().any(Cell::is_marked),
+            other => other.has_marked_figure(),
         })
     }
 }
@@ -32,8 +32,8 @@ pub enum Block {
 }
 
 impl Block {
-    pub(super) fn has_incomplete_figure(&self) -> bool {
-        matches!(self, Self::Figures(figures) if figures.iter().any(|figure| figure.value.is_incomplete()))
+    pub(super) fn has_marked_figure(&self) -> bool {
+        matches!(self, Self::Figures(figures) if figures.iter().any(|figure| figure.value.is_marked()))
     }
 }
 

@@ -7,6 +7,8 @@ use super::{Cell, Chart};
 const WIDTH: f64 = 860.0;
 const HEIGHT: f64 = 190.0;
 const LEFT: f64 = 56.0;
+/// Leaves room for the last label, which is centred on its bar.
+const RIGHT: f64 = WIDTH - 14.0;
 const TOP: f64 = 18.0;
 const BASELINE: f64 = HEIGHT - 22.0;
 const CHARACTER_WIDTH: f64 = 7.0;
@@ -18,19 +20,17 @@ pub(super) fn chart(chart: &Chart) -> Markup {
     let step = grid_step(most);
     let lines = most.div_ceil(step).max(1);
     let y = |magnitude: u64| BASELINE - magnitude as f64 / (step as f64 * lines as f64) * (BASELINE - TOP);
-    let slot = (WIDTH - LEFT) / chart.bars.len() as f64;
+    let slot = (RIGHT - LEFT) / chart.bars.len() as f64;
     let thickness = (slot * 0.72).min(WIDEST_BAR);
     let label_step = chart.label_step(slot / CHARACTER_WIDTH);
     let amounts = chart.bars.iter().filter_map(|bar| bar.value.as_ref()?.magnitude().and(bar.value.as_ref()));
     let has_room_for_amounts =
         amounts.clone().all(|cell| cell.show(true).len() as f64 * CHARACTER_WIDTH <= slot);
-    let is_rough =
-        |cell: &Cell| cell.is_incomplete() || matches!(cell, Cell::Money { is_estimate: true, .. });
     html! {
         figure {
             figcaption {
                 (chart.caption)
-                @if amounts.clone().any(is_rough) { small { "A pale bar holds an estimate or lacks some values." } }
+                @if amounts.clone().any(Cell::is_marked) { small { "A pale bar holds an estimate or lacks some values." } }
             }
             svg.chart viewBox=(format!("0 0 {WIDTH} {HEIGHT}")) role="img" aria-label=(chart.caption) {
                 @for magnitude in (0..=lines).map(|line| line.saturating_mul(step)) {
@@ -41,7 +41,7 @@ pub(super) fn chart(chart: &Chart) -> Markup {
                     @let middle = LEFT + (index as f64 + 0.5) * slot;
                     @if let Some(cell) = &bar.value {
                         @let top = cell.magnitude().map_or(BASELINE, |magnitude| y(magnitude).min(BASELINE - 1.0));
-                        rect.rough[is_rough(cell)] x=(tenths(middle - thickness / 2.0)) y=(tenths(top))
+                        rect.rough[cell.is_marked()] x=(tenths(middle - thickness / 2.0)) y=(tenths(top))
                             width=(tenths(thickness)) height=(tenths(BASELINE - top)) {
                             title { (bar.label) ": " (cell.show(false)) }
                         }

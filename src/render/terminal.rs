@@ -71,8 +71,7 @@ pub(super) fn write(page: &Page, out: &mut impl Write) -> io::Result<()> {
                 .try_for_each(|item| writeln!(out, "  {}", wrapped(item, width.saturating_sub(2), "    ")))?,
             Block::Table(table) => {
                 let fit = Fit::of(table, width);
-                needs_legend |=
-                    fit.columns.iter().any(|column| table.cells(*column).any(Cell::is_incomplete));
+                needs_legend |= fit.columns.iter().any(|column| table.cells(*column).any(Cell::is_marked));
                 write_table(table, &fit, &palette, out)?;
             }
             Block::Figures(figures) => write_figures(figures, width, &palette, out)?,
@@ -80,7 +79,7 @@ pub(super) fn write(page: &Page, out: &mut impl Write) -> io::Result<()> {
                 writeln!(out, "{}", text_chart::lines(chart, width, palette.bar).join("\n"))?
             }
         }
-        needs_legend |= block.has_incomplete_figure();
+        needs_legend |= block.has_marked_figure();
         follows = Some(block);
     }
     let gap = if matches!(follows, Some(Block::Note(_))) { "" } else { "\n" };

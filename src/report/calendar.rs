@@ -63,6 +63,8 @@ pub fn millis_of(zone: Tz, since: Option<NaiveDate>, until: Option<NaiveDate>) -
 pub enum Span {
     Today,
     Yesterday,
+    /// The latest such day, which may be today.
+    Weekday(Weekday),
     Of(Period, NaiveDate),
 }
 
@@ -71,6 +73,9 @@ impl Span {
         match self {
             Self::Today => Period::Day.around(today),
             Self::Yesterday => Period::Day.around(today.pred_opt().unwrap_or(today)),
+            Self::Weekday(weekday) => {
+                Period::Day.around(today.week(weekday).checked_first_day().unwrap_or(today))
+            }
             Self::Of(period, date) => period.around(date),
         }
     }
@@ -92,7 +97,8 @@ impl FromStr for Span {
                 .or_else(|| parse(Period::Day, "", "%Y%m%d").filter(|_| text.len() == 8))
                 .or_else(|| parse(Period::Month, "-01", "%Y-%m-%d"))
                 .or_else(|| parse(Period::Week, "-1", "%G-W%V-%u"))
-                .ok_or("expected a date such as 2026-10-06, 20261006, 2026-10, 2026-W41, today or yesterday"),
+                .or_else(|| text.parse().ok().map(Self::Weekday))
+                .ok_or("expected a date such as 2026-10-06, 20261006, 2026-10, 2026-W41, today, yesterday or monday"),
         }
     }
 }

@@ -136,7 +136,9 @@ impl Row {
             Cell::Percent(tally.rate()),
             Cell::Text(interval),
             Cell::Percent(tally.rate_full_read()),
-            self.spend.cost_cell().with_amount(self.usd_per_applied_edit.map(|usd| (usd * 1e9) as u64)),
+            self.spend
+                .cost_cell()
+                .with_amount(self.usd_per_applied_edit.map(|usd| (usd * 1e9).round() as u64)),
             Cell::text(top_reason.map_or("", |(reason, _)| reason.name())),
         ]
     }
@@ -147,13 +149,13 @@ impl Edits {
         let is_truncated = self.totals.tally.after_truncated_read > 0;
         let figures = [
             Column::new("n"),
-            Column::optional("Failed", 5),
+            Column::optional("Failed", 4),
             Column::optional("Denied", 1),
             Column::optional("Unknown", 1),
             Column::new("Applied"),
-            Column::new("95%").uncut(),
+            Column::new("95% CI").uncut(),
             Column::optional("Full reads", if is_truncated { 3 } else { 0 }),
-            Column::optional("Per edit", 4),
+            Column::optional("Per edit", 5),
             Column::optional("Top reason", 2),
         ];
         Table {
@@ -179,6 +181,10 @@ impl Edits {
             (
                 self.rows.iter().any(is_small),
                 format!("* Fewer than {SMALL_SAMPLE} attempts: too few to compare."),
+            ),
+            (
+                self.totals.usd_per_applied_edit.is_some(),
+                "Per edit is all the spend over all the applied edits, with whichever tool.".to_owned(),
             ),
             (
                 tally.failed > 0,

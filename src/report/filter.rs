@@ -39,6 +39,8 @@ impl Filter {
     pub(super) fn with_whole_sessions(mut self, groups: &[Group]) -> Result<Self> {
         let wanted = self.values.iter_mut().filter(|(dimension, _)| *dimension == Dimension::Session);
         for prefix in wanted.flat_map(|(_, values)| values) {
+            // It may be copied from a table, ellipsis and all.
+            prefix.truncate(prefix.trim_end_matches('…').len());
             let starting = |id: fn(&Group) -> &str| -> BTreeSet<&str> {
                 groups.iter().map(id).filter(|id| id.starts_with(prefix.as_str())).collect()
             };
@@ -75,9 +77,7 @@ impl Filter {
             let existing: BTreeSet<&str> =
                 groups.iter().map(|group| dimension.of(group).unwrap_or(UNKNOWN)).collect();
             let mut nearest: Vec<&str> = existing.into_iter().collect();
-            nearest.sort_by_cached_key(|known| {
-                (!known.contains(value.as_str()), strsim::levenshtein(known, value))
-            });
+            nearest.sort_by_cached_key(|known| distance(&known.to_lowercase(), &value.to_lowercase()));
             format!(
                 "--{} {value} matches nothing; the ledger has {}",
                 dimension.name(),
@@ -102,6 +102,12 @@ fn matches(group: &Group, dimension: Dimension, value: &str) -> bool {
         }
         (_, Some(own)) => own.eq_ignore_ascii_case(value),
     }
+}
+
+/// People type only the last part of a folder, or of a name such as `openai/gpt-5`.
+fn distance(known: &str, typed: &str) -> (bool, usize) {
+    let last_part = known.rsplit(['/', '\\']).next().unwrap_or(known);
+    (!known.contains(typed), strsim::levenshtein(known, typed).min(strsim::levenshtein(last_part, typed)))
 }
 
 fn listed<'a>(values: impl ExactSizeIterator<Item = &'a str>) -> String {

@@ -1,6 +1,6 @@
 //! The overview: where a month, or any range of days, stands.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 
 use anyhow::Result;
 use chrono::{Datelike, NaiveDate};
@@ -8,17 +8,21 @@ use serde::Serialize;
 use tokledger_adapters::Edit;
 
 use super::breakdown::{self, Breakdown};
+use super::budget::{self, Check, State};
 use super::edit_tally::SMALL_SAMPLE;
 use super::spend::{Row, as_json, cut_note};
 use super::timeline::{Timeline, days_named};
 use super::{Dimension, EditTally, Filter, Labels, Layout, Period, SCHEMA, Selection, Sort, Totals, counted};
+use crate::config::Budget;
 use crate::render::{Block, Cell, Chart, Figure, Page, Report};
 use crate::resolve::Record;
 
 const DEFAULT_SPLIT: [Dimension; 2] = [Dimension::Agent, Dimension::Model];
 
 /// Keeps the page to one screen, unless `--top` asks for more.
-const ROWS_SHOWN: usize = 6;
+const ROWS_SHOWN: usize = 5;
+const BUDGETS_SHOWN: usize = 3;
+const UNPRICED_SHOWN: usize = 3;
 
 #[derive(Serialize)]
 pub struct Overview {
@@ -37,6 +41,12 @@ pub struct Overview {
     previous: Option<Previous>,
     days: Vec<Row>,
     edits: EditTally,
+    /// The config's, as they stand today, nearest to its limit first.
+    budgets: Vec<Check>,
+    /// The models whose usage lacks a cost, in whole or in part.
+    unpriced_models: BTreeSet<Option<String>>,
+    /// How many sources the scan could not read. `None` without a scan.
+    pub set_aside: Option<u64>,
     #[serde(skip)]
     view: View,
 }
@@ -70,7 +80,12 @@ struct View {
     chart: Option<Chart>,
 }
 
-pub fn overview(selection: &Selection, layout: &Layout, today: NaiveDate) -> Result<Overview> {
+pub fn overview(
+    selection: &Selection,
+    layout: &Layout,
+    budgets: &[Budget],
+    today: NaiveDate,
+) -> Result<Overview> {
     let filter = &selection.filter;
     let range = filter.since.map(|since| (since, filter.until.unwrap_or(today).max(since)));
     let this_month = Period::Month.around(today);
@@ -93,6 +108,7 @@ pub fn overview(selection: &Selection, layout: &Layout, today: NaiveDate) -> Res
     let by = if layout.by.is_empty() { DEFAULT_SPLIT.to_vec() } else { layout.by.clone() };
     let (mut timeline, mut earlier) = (Timeline::default(), Timeline::default());
     let (mut split, mut sessions) = (Breakdown::new(&by), HashSet::new());
+    let mut unpriced_models = BTreeSet::new();
     let with_before =
         selection.books.select(Filter { since: before.map(|days| days.0), ..filter.clone() })?;
     with_before.slices(|group, millis, slice| {
@@ -103,9 +119,17 @@ pub fn overview(selection: &Selection, layout: &Layout, today: NaiveDate) -> Res
         timeline.add(day, slice);
         split.add(group, millis, slice);
         sessions.insert((&group.setting.context.agent, &group.root_session));
+        if slice.lacking(slice.cost) > 0 {
+            unpriced_models.insert(group.setting.context.model.clone());
+        }
     })?;
     let mut edits = EditTally::default();
     selection.records(|_, record: Record<Edit>| edits.add(&record.claim.fact))?;
+
+    // A budget is about all the usage in its own scope, and says nothing of a range that is over.
+    let budgets = if filter.until.is_none_or(|until| until >= today) { budgets } else { &[] };
+    let mut budgets = budget::checks(selection.books, &Filter::everything(filter.zone), budgets, today)?;
+    budgets.sort_by(|one, other| other.nearness(one));
 
     let totals = timeline.sum(..);
     let sort = layout.sort.unwrap_or(Sort::Cost);
@@ -144,6 +168,9 @@ pub fn overview(selection: &Selection, layout: &Layout, today: NaiveDate) -> Res
         previous,
         days: timeline.0.iter().map(day).collect(),
         edits,
+        budgets,
+        unpriced_models,
+        set_aside: None,
         view: View {
             title: format!("{name}{progress} ({})", filter.zone),
             scope: filter.sentence(),
@@ -158,6 +185,17 @@ pub fn overview(selection: &Selection, layout: &Layout, today: NaiveDate) -> Res
 /// No usage at all is not an unknown cost.
 fn spent(totals: &Totals) -> Cell {
     if totals.observations == 0 { Cell::text("nothing") } else { totals.cost_cell() }
+}
+
+fn budget_figure(check: &Check) -> Figure {
+    let state = match check.state() {
+        State::Over => ": OVER",
+        _ if check.has_reached_warning() => ": near the limit",
+        State::Unknown => ", not counting what is unknown",
+        State::Ok | State::Warn => "",
+    };
+    let value = check.share().map_or_else(|| check.spent_cell(), |share| Cell::Percent(Some(share)));
+    Figure::new("Budget", value, format!("of {}{state}", check.allowance()))
 }
 
 impl Previous {
@@ -191,7 +229,29 @@ impl Overview {
         }));
         figures.extend(self.previous.as_ref().map(|previous| previous.figure(self.period.is_some())));
         figures.extend((!self.edits.is_empty()).then(|| self.edit_figure()));
+        figures.extend(self.budgets.iter().take(BUDGETS_SHOWN).map(budget_figure));
         figures
+    }
+
+    /// What is unknown, each with the command that helps.
+    fn notes(&self) -> Vec<String> {
+        let unpriced = self.totals.lacking(self.totals.cost);
+        let unpriced = (unpriced > 0).then(|| {
+            let names =
+                self.unpriced_models.iter().map(|model| model.as_deref().unwrap_or("an unnamed model"));
+            let names = match self.unpriced_models.len() {
+                count if count > UNPRICED_SHOWN => counted(count as u64, "model"),
+                _ => names.collect::<Vec<_>>().join(", "),
+            };
+            format!("No cost for {} of {names}. Try `tokledger prices`.", counted(unpriced, "observation"))
+        });
+        let set_aside = self.set_aside.filter(|count| *count > 0).map(|count| {
+            format!("{} could not be read. `tokledger sources` says why.", counted(count, "source"))
+        });
+        let other_budgets = (self.budgets.len() > BUDGETS_SHOWN)
+            .then(|| format!("`tokledger budget` shows all {} limits.", self.budgets.len()));
+        let notes = [cut_note(self.view.rows_cut), other_budgets, unpriced, set_aside];
+        notes.into_iter().flatten().chain(self.totals.count_caveats()).collect()
     }
 
     fn edit_figure(&self) -> Figure {
@@ -233,7 +293,7 @@ impl Report for Overview {
         if !self.rows.is_empty() {
             blocks.push(Block::Table(breakdown::table(&view.by, &self.rows, &self.totals, view.rows_shown)));
         }
-        blocks.extend(cut_note(view.rows_cut).into_iter().chain(self.totals.caveats()).map(Block::Note));
+        blocks.extend(self.notes().into_iter().map(Block::Note));
         Page { title: view.title.clone(), blocks }
     }
 }

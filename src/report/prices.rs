@@ -8,7 +8,8 @@ use anyhow::Result;
 use serde::{Serialize, Serializer};
 use tokledger_adapters::Context;
 
-use super::{Layout, SCHEMA, Selection, Totals};
+use super::breakdown::greatest_first;
+use super::{Layout, SCHEMA, Selection, Sort, Totals};
 use crate::pricing::{RateSource, Rates, runs_locally};
 use crate::render::{Block, Cell, Column, Page, Report, Table};
 
@@ -38,6 +39,8 @@ pub struct Row {
     advice: Option<String>,
     #[serde(skip)]
     totals: Totals,
+    #[serde(skip)]
+    latest: i64,
 }
 
 #[derive(Serialize)]
@@ -83,11 +86,16 @@ pub fn prices(selection: &Selection, layout: &Layout, catalogue: String) -> Resu
             unpriced,
             advice: (unpriced > 0).then(|| advice(context, &totals, schedule.is_some())),
             totals,
+            latest,
         }
     };
     let mut rows: Vec<Row> = used.into_values().map(row).collect();
-    rows.sort_by_key(|row| Reverse((row.unpriced > 0, row.totals.cost.get())));
-    layout.cut(&mut rows, false);
+    match layout.sort {
+        None => rows.sort_by_key(|row| Reverse((row.unpriced > 0, row.totals.cost.get()))),
+        Some(Sort::Time) => rows.sort_by_key(|row| row.latest),
+        Some(sort) => rows.sort_by_key(|row| greatest_first(&row.totals, sort)),
+    }
+    layout.cut(&mut rows, layout.sort == Some(Sort::Time));
     Ok(Prices { schema: SCHEMA, report: "prices", catalogue, rows })
 }
 
@@ -121,7 +129,7 @@ fn as_argument(model: &str) -> &str {
 impl Row {
     fn name(&self) -> String {
         let tier = self.service_tier.as_ref().map(|tier| format!(" ({tier})")).unwrap_or_default();
-        format!("{}{tier}", self.model.as_deref().unwrap_or("?"))
+        format!("{}{tier}", self.model.as_deref().unwrap_or("(unnamed)"))
     }
 
     fn cells(&self) -> Vec<Cell> {

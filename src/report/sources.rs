@@ -2,10 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use serde::Serialize;
 
 use super::{SCHEMA, Selection, counted};
+use crate::config::contract_home;
 use crate::render::{Block, Cell, Column, Page, Report, Table};
 use crate::scan::{Files, Finding, Place, Presence, Summary};
 
@@ -23,6 +24,8 @@ pub struct Sources {
     /// Whether to list the places that do not exist, which are hundreds for all agents together.
     #[serde(skip)]
     in_full: bool,
+    #[serde(skip)]
+    has_scanned: bool,
 }
 
 #[derive(Default, Serialize)]
@@ -59,12 +62,14 @@ impl Looked {
     fn line(&self) -> String {
         let found =
             if self.sources > 0 { counted(self.sources as u64, "source") } else { self.state.to_owned() };
-        format!("{} ({found})", self.path)
+        format!("{} ({found})", contract_home(&self.path))
     }
 }
 
 /// `only` limits the rows to those agents, unless it is empty.
-pub fn sources(selection: &Selection, scan: &Summary, only: &[String]) -> Result<Sources> {
+pub fn sources(selection: &Selection, scan: Option<&Summary>, only: &[String]) -> Result<Sources> {
+    let (unscanned, has_scanned) = (Summary::default(), scan.is_some());
+    let scan = scan.unwrap_or(&unscanned);
     let looked = |agent| scan.places.iter().filter(|place| place.agent == agent).map(Looked::new).collect();
     let findings = |agent| scan.findings.iter().filter(|finding| finding.agent == agent).cloned().collect();
     let describe = |agent: &'static tokledger_adapters::Agent| Row {
@@ -83,7 +88,11 @@ pub fn sources(selection: &Selection, scan: &Summary, only: &[String]) -> Result
         rows.entry(agent).or_insert_with(|| Row { agent: agent.clone(), ..Row::default() }).observations +=
             slice.observations;
     })?;
-    let rows = rows.into_values().filter(|row| only.is_empty() || only.contains(&row.agent)).collect();
+    if let Some(wrong) = only.iter().find(|wanted| !rows.keys().any(|id| id.eq_ignore_ascii_case(wanted))) {
+        bail!("there is no agent `{wrong}`; the ids are {}", rows.into_keys().collect::<Vec<_>>().join(", "));
+    }
+    let is_wanted = |row: &Row| only.is_empty() || only.iter().any(|id| id.eq_ignore_ascii_case(&row.agent));
+    let rows = rows.into_values().filter(is_wanted).collect();
     Ok(Sources {
         schema: SCHEMA,
         report: "sources",
@@ -91,6 +100,7 @@ pub fn sources(selection: &Selection, scan: &Summary, only: &[String]) -> Result
         roots: looked(None),
         diagnostics: findings(None),
         in_full: !only.is_empty(),
+        has_scanned,
     })
 }
 
@@ -134,9 +144,13 @@ impl Report for Sources {
         let (present, absent): (Vec<&Row>, Vec<&Row>) =
             self.rows.iter().partition(|row| self.in_full || row.is_present());
         let cells = |row: &&Row| {
-            let counts =
-                [row.files.seen, row.files.set_aside, row.diagnostics.len() as u64, row.observations];
-            std::iter::once(Cell::text(&row.agent)).chain(counts.map(Cell::count)).collect()
+            let found = |count| Cell::Count { value: self.has_scanned.then_some(count), is_partial: false };
+            let counts = [row.files.seen, row.files.set_aside, row.diagnostics.len() as u64].map(found);
+            [Cell::text(&row.agent)]
+                .into_iter()
+                .chain(counts)
+                .chain([Cell::count(row.observations)])
+                .collect()
         };
         let columns =
             ["Agent", "Sources", "Set aside", "Diagnostics", "Observations"].map(Column::new).to_vec();
@@ -148,7 +162,9 @@ impl Report for Sources {
                 total: None,
             }));
         }
-        blocks.extend(present.iter().flat_map(|row| row.details(self.in_full)));
+        // An agent that only feeds the ledger has no places and no known limits.
+        let described = present.iter().filter(|row| row.name.is_some());
+        blocks.extend(described.flat_map(|row| row.details(self.in_full)));
         if !self.roots.is_empty() || !self.diagnostics.is_empty() {
             let items = self.roots.iter().map(Looked::line).chain(listed(&self.diagnostics, self.in_full));
             blocks.extend([Block::Heading("Other places".to_owned()), Block::List(items.collect())]);
@@ -156,9 +172,12 @@ impl Report for Sources {
         let first_place = |row: &&Row| {
             let (first, others) = row.looked_in.split_first()?;
             let more = if others.is_empty() { String::new() } else { format!(" and {} more", others.len()) };
-            Some(format!("{}: {}{more}", row.agent, first.path))
+            Some(format!("{}: {}{more}", row.agent, contract_home(&first.path)))
         };
-        if !absent.is_empty() {
+        if !self.has_scanned {
+            let note = "With --no-scan no place was looked at, so only the ledger's observations are known.";
+            blocks.push(Block::Note(note.to_owned()));
+        } else if !absent.is_empty() {
             blocks.extend([
                 Block::Heading("Not found".to_owned()),
                 Block::List(absent.iter().filter_map(first_place).collect()),

@@ -16,7 +16,8 @@ use crate::render::{Block, Cell, Chart, Column, Figure, Page, Table};
 const SECTIONS: [Dimension; 3] = [Dimension::Project, Dimension::Agent, Dimension::Model];
 
 const LIST_PRICE: &str = "These are list prices in US dollars, not an invoice: a subscription, a discount or \
-    credit may have paid for some of this. Each amount is rounded by itself, so a column may miss its total by a cent.";
+    credit may have paid for some of this. An observation is one request, or several that the agent added up. \
+    Each amount is rounded by itself, so a column may miss its total by a cent.";
 
 pub struct Statement {
     title: String,
@@ -83,15 +84,17 @@ impl Statement {
 
     fn figures(&self) -> Vec<Figure> {
         let totals = &self.totals;
-        let cost = match totals.lacking(totals.cost) {
-            0 => "at list prices".to_owned(),
-            unpriced => format!("and {} of unknown cost", counted(unpriced, "observation")),
-        };
+        let estimated =
+            totals.estimated.get().map(|part| format!("{} estimated", Cell::dollars(part).show(true)));
+        let unpriced = Some(totals.lacking(totals.cost)).filter(|count| *count > 0);
+        let unpriced = unpriced.map(|count| format!("{} unpriced", counted(count, "observation")));
+        let doubts: Vec<String> = estimated.into_iter().chain(unpriced).collect();
+        let cost = if doubts.is_empty() { "at list prices".to_owned() } else { doubts.join(", ") };
         let days = format!("on {}", counted(self.active_days as u64, "day"));
         vec![
             Figure::new("Cost", totals.cost_cell(), cost),
             Figure::new("Tokens", totals.count_cell(totals.total), "input and output"),
-            Figure::new("Cache hit", Cell::Percent(totals.cache_hit()), "of input was read from the cache"),
+            Figure::new("Cache hit", Cell::Percent(totals.cache_hit()), "of input came from the cache"),
             Figure::new("Sessions", Cell::count(self.sessions as u64), days),
         ]
     }
@@ -115,8 +118,8 @@ impl Statement {
                 .map(|cell| if cell == Cell::Text(None) { Cell::text("(unknown)") } else { cell });
             name.chain(share_cells(share(totals, &self.totals))).chain(figures(totals)).collect()
         };
-        let optional =
-            ["Tokens", "Recorded", "Computed", "Estimated", "Unpriced"].map(|name| Column::optional(name, 1));
+        let optional = ["Tokens", "Recorded", "Computed", "Estimated", "Unpriced obs."]
+            .map(|name| Column::optional(name, 1));
         let columns = [dimension.column()].into_iter().chain(share_columns()).chain(optional);
         Table {
             columns: columns.chain([Column::new("Cost")]).collect(),
@@ -153,7 +156,7 @@ impl Statement {
                 priced("Estimated (~)", "A count or a rate that matters is missing.", totals.estimated, true),
                 row(
                     "Unknown",
-                    "Unpriced: no rate, or no token counts. It is in no total.",
+                    "Unpriced: no rate, or no token counts. No amount includes it.",
                     unpriced,
                     unknown,
                 ),

@@ -57,7 +57,6 @@ fn spent(totals: &Totals) -> String {
 }
 
 fn nearest(check: &Check) -> String {
-    let limit = check.in_words(&check.cell(check.limit.amount), true);
     let plus = if check.unknown() > 0 { "+" } else { "" };
     let share = match check.share() {
         Some(share) => format!("{}%{plus}", (share * 1e4).round() as u64 / 100),
@@ -68,7 +67,7 @@ fn nearest(check: &Check) -> String {
         _ if check.has_reached_warning() => "! ",
         _ => "",
     };
-    format!(" | {state}{share} of {limit}/{}", check.name())
+    format!(" | {state}{share} of {}", check.allowance())
 }
 
 impl Report for Statusline {

@@ -131,12 +131,24 @@ impl Totals {
 
     /// What a reader must know before trusting these totals.
     pub fn caveats(&self) -> Vec<String> {
-        let observations = |count| counted(count, "observation");
-        let uncounted = self.lacking(self.total);
+        let unpriced = self.lacking(self.cost);
+        let unpriced = (unpriced > 0).then(|| {
+            format!(
+                "No cost for {}. `tokledger prices` says why, and what to do.",
+                counted(unpriced, "observation")
+            )
+        });
+        let estimated = self.estimated.get().map(|nano_usd| {
+            let (amount, count) = (Cell::dollars(nano_usd).show(true), self.estimated.known);
+            format!("{amount} of the cost, from {}, is an estimate.", counted(count, "observation"))
+        });
+        unpriced.into_iter().chain(estimated).chain(self.count_caveats()).collect()
+    }
+
+    /// The caveats that are not about prices.
+    pub fn count_caveats(&self) -> impl Iterator<Item = String> + use<> {
         let notes = [
-            (self.lacking(self.cost), "No cost for {}. `tokledger prices` says why, and how to set a price."),
-            (self.estimated.known, "The cost of {} is an estimate (~)."),
-            (uncounted, "Input or output is unknown for {}."),
+            (self.lacking(self.total), "Input or output is unknown for {}."),
             (self.lower_bound, "The agent stored too low a count, or may have, for {}."),
             (self.approximate_time, "The time of {} is approximate."),
             (self.conflicts, "Sources conflict about {}; the larger count is used."),
@@ -144,8 +156,7 @@ impl Totals {
         notes
             .into_iter()
             .filter(|(count, _)| *count > 0)
-            .map(|(count, note)| note.replace("{}", &observations(count)))
-            .collect()
+            .map(|(count, note)| note.replace("{}", &counted(count, "observation")))
     }
 
     pub fn json(&self) -> TotalsJson {

@@ -109,7 +109,7 @@ impl Check {
     /// An amount in the limit's unit.
     pub fn cell(&self, amount: u64) -> Cell {
         match self.limit.unit {
-            Unit::Usd => Cell::Money { nano_usd: Some(amount), is_estimate: false, is_partial: false },
+            Unit::Usd => Cell::dollars(amount),
             Unit::Tokens => Cell::count(amount),
         }
     }
@@ -117,6 +117,11 @@ impl Check {
     /// "$5.00" or "300,000 tokens".
     pub fn in_words(&self, amount: &Cell, is_short: bool) -> String {
         amount.show(is_short) + if self.limit.unit == Unit::Tokens { " tokens" } else { "" }
+    }
+
+    /// "$20.00/month", or "300k tokens/turn (cline)".
+    pub fn allowance(&self) -> String {
+        format!("{}/{}", self.in_words(&self.cell(self.limit.amount), true), self.name())
     }
 
     /// Has every key of a row, for CSV's header.

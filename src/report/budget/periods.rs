@@ -10,7 +10,7 @@ use chrono::NaiveDate;
 
 use crate::config::BudgetPeriod;
 use crate::report::calendar::millis_of;
-use crate::report::{Books, Dimension, Filter, Group, Period, Selection, Totals};
+use crate::report::{Books, Dimension, Filter, Group, Period, Selection, Totals, conversation};
 use tokledger_adapters::Usage;
 
 /// Each period's name and totals, oldest first.
@@ -25,7 +25,7 @@ pub(super) fn spending(
     match (calendar_period(period), period) {
         (Some(period), _) => by_calendar(books, filter, period, today),
         (None, BudgetPeriod::Session) => by_session(books, filter),
-        (None, BudgetPeriod::Turn) => anyhow::bail!("turn budgets cannot be checked yet"),
+        (None, BudgetPeriod::Turn) => by_turn(books, filter),
         (None, _) => Ok(vec![("total".to_owned(), sum(&books.select(filter)?)?)]),
     }
 }
@@ -70,9 +70,39 @@ struct Session<'a> {
     latest: Option<i64>,
 }
 
+/// Whether every session or turn that the filter admits is checked, and not only the last.
+fn wants_all(filter: &Filter) -> bool {
+    filter.since.is_some() || filter.values.iter().any(|(dimension, _)| *dimension == Dimension::Session)
+}
+
+/// What a session tied to no turn is checked as one more turn.
+fn by_turn(books: &Books, mut filter: Filter) -> Result<Spending> {
+    let wants_all = wants_all(&filter);
+    if !wants_all {
+        let last = by_session(books, filter.clone())?.into_iter().map(|(session, _)| session);
+        filter.values.push((Dimension::Session, last.collect()));
+    }
+    let selection = books.select(filter)?;
+    let mut timed = Vec::new();
+    conversation::each(&selection, |conversation| {
+        let mut turns: BTreeMap<_, (Totals, Option<i64>)> = BTreeMap::new();
+        for placed in conversation.usage.iter().filter(|placed| selection.filter.admits(placed.group)) {
+            let (totals, latest) = turns.entry((&placed.group.root_session, placed.turn)).or_default();
+            *totals += Totals::of(&placed.record, books.pricer.price(&placed.record.claim));
+            *latest = placed.is_selected.then(|| placed.millis()).max(*latest);
+        }
+        for ((session, turn), (totals, latest)) in turns {
+            let name = turn.map_or_else(|| session.clone(), |index| format!("#{} of {session}", index + 1));
+            timed.extend(latest.map(|latest| (latest, (name, totals))));
+        }
+    })?;
+    timed.sort_by_key(|(latest, _)| *latest);
+    let earlier = if wants_all { 0 } else { timed.len().saturating_sub(1) };
+    Ok(timed.into_iter().skip(earlier).map(|(_, turn)| turn).collect())
+}
+
 fn by_session(books: &Books, filter: Filter) -> Result<Spending> {
-    let names_sessions = filter.values.iter().any(|(dimension, _)| *dimension == Dimension::Session);
-    let wants_all = filter.since.is_some() || names_sessions;
+    let wants_all = wants_all(&filter);
     let range = millis_of(filter.zone, filter.since, filter.until);
     let selection = books.select(Filter { since: None, until: None, ..filter })?;
     let sessions = active_sessions(&selection, &range)?;

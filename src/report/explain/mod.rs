@@ -90,9 +90,7 @@ pub fn explain(
         for claim in
             conversation.usage.iter().filter(|placed| placed.is_selected).map(|placed| &placed.record.claim)
         {
-            if let Some(price) = pricer.price(claim) {
-                buckets.add(&claim.fact.tokens, price, pricer.rates(claim));
-            }
+            buckets.add(&claim.fact.tokens, pricer.price(claim), pricer.rates(claim));
         }
         turns.extend(turns::receipts(conversation, &own, &[], thresholds));
     })?;

@@ -9,6 +9,7 @@ use serde::Serialize;
 use tokledger_adapters::{Diagnostic, Usage};
 
 use super::Subject;
+use crate::config::contract_home;
 use crate::render::{Block, Cell, Column, Page, Report, Table};
 use crate::report::breakdown::greatest_first;
 use crate::report::calendar::{local_time, timestamp};
@@ -172,10 +173,11 @@ impl Observations<'_> {
         let format = if self.kind == "day" { "%H:%M:%S" } else { "%m-%d %H:%M" };
         for row in &self.rows {
             let number = *numbers.entry(row.source).or_insert_with(|| {
+                // The space does not break, so a long path stays beside its number.
                 files.push(format!(
                     "[{}]\u{a0}{}",
                     files.len() + 1,
-                    row.file.as_deref().unwrap_or("unknown")
+                    contract_home(row.file.as_deref().unwrap_or("unknown"))
                 ));
                 files.len()
             });

@@ -27,13 +27,11 @@ impl Subject {
         })
     }
 
-    /// From an id or a unique start of one, which may be copied from a table with its ellipsis.
+    /// From an id or a unique start of one.
     pub fn session(start: &str, selection: &Selection) -> Result<Self> {
-        let start = start.trim_end_matches('…').to_owned();
-        let found = Self::Session(start.clone()).within(selection)?;
-        Ok(Self::Session(
-            found.filter.values.last().and_then(|(_, ids)| ids.first()).cloned().unwrap_or(start),
-        ))
+        let found = Self::Session(start.to_owned()).within(selection)?;
+        let id = found.filter.values.last().and_then(|(_, ids)| ids.first());
+        Ok(Self::Session(id.map_or(start, String::as_str).to_owned()))
     }
 
     /// The part of `selection` that is this subject.

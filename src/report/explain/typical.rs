@@ -6,16 +6,16 @@ use anyhow::Result;
 use serde::Serialize;
 
 use super::Subject;
-use crate::render::{Block, Cell, Column, Table, grouped};
+use crate::render::{Block, Cell, Column, Table};
 use crate::report::totals::Sum;
-use crate::report::{Dimension, Selection, Totals, four_places, ratio};
+use crate::report::{Dimension, Selection, Totals, counted, four_places, ratio};
 
 /// Each figure is a median by itself, over those that know it.
 #[derive(Serialize)]
 pub struct Typical {
     statistic: &'static str,
-    /// How many have usage, the subject among them.
-    active: usize,
+    /// How many have usage, apart from the subject.
+    others: usize,
     usd: Option<f64>,
     tokens: Option<u64>,
     output: Option<u64>,
@@ -27,12 +27,16 @@ pub struct Typical {
 
 impl Typical {
     pub fn of(subject: &Subject, selection: &Selection) -> Result<Self> {
+        let own = subject.within(selection)?;
         let mut filter = selection.filter.clone();
         if matches!(subject, Subject::Session(_)) {
             filter.values.retain(|(dimension, _)| *dimension != Dimension::Session);
         }
         let mut peers: HashMap<_, Totals> = HashMap::new();
         selection.books.select(filter)?.slices(|group, millis, slice| {
+            if own.holds(group, millis) {
+                return;
+            }
             let key = match subject {
                 Subject::Period(period, _) => (Some(period.around(selection.date(millis)).0), None),
                 Subject::Session(_) => (None, Some((&group.setting.context.agent, &group.root_session))),
@@ -44,26 +48,24 @@ impl Typical {
             median(values.collect()).map(|value| value.round() as u64)
         };
         let nano_usd = count(|peer| peer.cost);
-        let is_estimate = peers.values().any(|peer| peer.estimated.get().is_some());
-        let is_partial = peers.values().any(|peer| peer.lacking(peer.cost) > 0);
+        // A doubt about a dearer peer is taken not to move the median.
+        let cheaper = || peers.values().filter(|peer| peer.cost.get() <= nano_usd);
+        let is_estimate = cheaper().any(|peer| peer.estimated.get().is_some() || peer.lacking(peer.cost) > 0);
         Ok(Self {
             statistic: "median",
-            active: peers.len(),
+            others: peers.len(),
             usd: nano_usd.map(|nano_usd| nano_usd as f64 / 1e9),
             tokens: count(|peer| peer.total),
             output: count(|peer| peer.output),
             requests: count(|peer| peer.requests),
             cache_hit: median(peers.values().filter_map(Totals::cache_hit).collect()).map(four_places),
-            cost: Cell::Money { nano_usd, is_estimate, is_partial },
+            cost: Cell::Money { nano_usd, is_estimate, is_partial: false },
         })
     }
 
     pub fn blocks(&self, kind: &str, totals: &Totals) -> [Block; 2] {
         let times = |own: Sum, typical: Option<u64>| {
-            let times = own.get().zip(typical).and_then(|(own, typical)| ratio(own, typical));
-            Cell::Text(
-                times.map(|times| format!("{times:.places$}x", places = if times < 1.0 { 2 } else { 1 })),
-            )
+            Cell::Factor(own.get().zip(typical).and_then(|(own, typical)| ratio(own, typical)))
         };
         let count = |name, own: Sum, value: Option<u64>| {
             vec![
@@ -89,8 +91,10 @@ impl Typical {
             ],
             total: None,
         };
-        let note = if self.active > 1 {
-            format!("Typical is the median of the {} {kind}s with usage.", grouped(self.active as u64))
+        table.rows.retain(|row| row[1..].iter().any(|cell| !cell.is_unknown()));
+        let note = if self.others > 0 {
+            let others = counted(self.others as u64, &format!("other {kind}"));
+            format!("Typical is the median of the {others} with usage.")
         } else {
             table.columns.truncate(2);
             table.rows.iter_mut().for_each(|row| row.truncate(2));

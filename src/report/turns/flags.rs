@@ -41,8 +41,8 @@ impl Flag {
                 )
             }
             Self::ColdCache => format!(
-                "under {:.0}% cache reads after the session's first request",
-                thresholds.cold_cache_share * 100.0
+                "under {}% cache reads after the session's first request",
+                (thresholds.cold_cache_share * 1e4).round() / 100.0
             ),
             Self::Loop => format!("the same tool calls {} times running", thresholds.loop_repeats),
             Self::Compacted => "the conversation was compacted".to_owned(),

@@ -92,9 +92,28 @@ fn usage_cells(totals: &Totals) -> [Cell; 4] {
     ]
 }
 
+fn is_one_session(rows: &[Receipt]) -> bool {
+    rows.windows(2).all(|pair| pair[0].labels.0.first() == pair[1].labels.0.first())
+}
+
+fn number(row: &Receipt) -> Cell {
+    row.turn.map_or_else(|| Cell::text("-"), |turn| Cell::count(turn as u64))
+}
+
+/// The names behind the table's counts, which only one session has few enough of.
+fn changed_files(rows: &[Receipt]) -> Vec<Block> {
+    let line = |row: &Receipt| format!("#{} {}", number(row).show(false), row.work.files.join(", "));
+    let lines: Vec<String> = rows.iter().filter(|row| !row.work.files.is_empty()).map(line).collect();
+    if lines.is_empty() {
+        Vec::new()
+    } else {
+        vec![Block::Heading("Files changed".to_owned()), Block::List(lines)]
+    }
+}
+
 /// A session that all the rows share gives up its column first.
 pub(super) fn table(rows: &[Receipt], by: &[Dimension], zone: Tz, totals: Option<&Totals>) -> Table {
-    let is_one_session = rows.windows(2).all(|pair| pair[0].labels.0.first() == pair[1].labels.0.first());
+    let is_one_session = is_one_session(rows);
     let label_column = |dimension: Dimension| match dimension {
         _ if by.contains(&dimension) => dimension.column(),
         Dimension::Session if is_one_session => Column::optional("Session", 3).of_ids(),
@@ -122,7 +141,7 @@ pub(super) fn table(rows: &[Receipt], by: &[Dimension], zone: Tz, totals: Option
         let mut cells = Vec::with_capacity(columns.len());
         cells.push(Cell::Text(Some(local_time(zone, row.started).format(format).to_string())));
         cells.extend(row.labels.cells());
-        cells.push(row.turn.map_or_else(|| Cell::text("-"), |turn| Cell::count(turn as u64)));
+        cells.push(number(row));
         cells.extend(usage_cells(&row.totals));
         cells.extend([
             Cell::Count { value: row.work.tool_calls, is_partial: false },
@@ -169,9 +188,10 @@ impl Report for Turns {
             .chain(cut_note(self.rows_cut))
             .chain(self.totals.caveats());
         let year = common_year(&self.rows, self.zone).map(|year| format!(" in {year}")).unwrap_or_default();
+        let files = if is_one_session(&self.rows) { changed_files(&self.rows) } else { Vec::new() };
         Page {
             title: format!("Turns{year} ({})", self.timezone),
-            blocks: table.map(Block::Table).into_iter().chain(notes.map(Block::Note)).collect(),
+            blocks: table.map(Block::Table).into_iter().chain(files).chain(notes.map(Block::Note)).collect(),
         }
     }
 }

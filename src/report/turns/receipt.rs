@@ -35,7 +35,7 @@ fn as_timestamp<S: serde::Serializer>(millis: &i64, serializer: S) -> Result<S::
 
 #[derive(Default, Serialize)]
 pub struct Work {
-    /// `None` where edits show that tools were called, but the usage does not say how often.
+    /// `None` where the usage shows none, but it is a total, or edits show that there were some.
     pub tool_calls: Option<u64>,
     /// Attempts, with any outcome.
     pub edits: u64,
@@ -50,6 +50,7 @@ struct Draft<'a> {
     project: Option<&'a str>,
     totals: Totals,
     tool_calls: u64,
+    has_total: bool,
     work: Work,
     files: BTreeSet<&'a str>,
 }
@@ -77,7 +78,9 @@ pub fn receipts(
     for placed in conversation.usage.iter().filter(|placed| placed.is_selected) {
         let draft = draft_for(&mut drafts, placed, &splitting);
         draft.totals += Totals::of(&placed.record, selection.books.pricer.price(&placed.record.claim));
-        draft.tool_calls += u64::from(placed.record.claim.fact.tools.count);
+        let usage = &placed.record.claim.fact;
+        draft.tool_calls += u64::from(usage.tools.count);
+        draft.has_total |= usage.summed || usage.covers.is_some();
     }
     for placed in conversation.edits.iter().filter(|placed| placed.is_selected) {
         let (draft, edit) = (draft_for(&mut drafts, placed, &splitting), &placed.record.claim.fact);
@@ -102,7 +105,8 @@ pub fn receipts(
             started: turn.map(|turn| turn.started).or(draft.first_seen).unwrap_or_default(),
             totals: draft.totals,
             work: Work {
-                tool_calls: Some(draft.tool_calls).filter(|calls| *calls > 0 || draft.work.edits == 0),
+                tool_calls: Some(draft.tool_calls)
+                    .filter(|calls| *calls > 0 || (draft.work.edits == 0 && !draft.has_total)),
                 files: draft.files.into_iter().map(str::to_owned).collect(),
                 ..draft.work
             },
