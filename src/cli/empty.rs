@@ -32,7 +32,7 @@ pub fn cause(selection: &Selection, scan: Option<&Summary>, missing: &str) -> Re
     }
     if days(Filter::everything(filter.zone))?.is_some() {
         return Ok(format!(
-            "No {missing} matches all of the filters. `tokledger monthly --by agent,model` shows what there is."
+            "No {missing} under all of these filters at once. `tokledger monthly --by agent,model` shows what there is."
         ));
     }
     Ok(match scan {

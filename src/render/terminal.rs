@@ -6,10 +6,11 @@ use anstyle::{AnsiColor, Style};
 use unicode_width::UnicodeWidthStr;
 
 use super::fit::{Fit, GAP, shortened};
-use super::page::LEGEND;
+use super::page::{LEGEND, spans};
 use super::{Block, Cell, Figure, Page, Table, text_chart};
 
 const DEFAULT_WIDTH: usize = 80;
+const NO_BREAK: &str = "\u{a0}";
 
 fn terminal_width() -> usize {
     let from_variable = std::env::var("COLUMNS").ok().and_then(|columns| columns.parse().ok());
@@ -86,10 +87,14 @@ pub(super) fn write(page: &Page, out: &mut impl Write) -> io::Result<()> {
     if needs_legend { writeln!(out, "{gap}{}", wrapped(LEGEND, width, "")) } else { Ok(()) }
 }
 
-/// Paths and ids stay whole, so that they can be copied.
+/// Paths, ids and commands stay whole, so that they can be copied.
 fn wrapped(text: &str, width: usize, indent: &str) -> String {
     let options = textwrap::Options::new(width).subsequent_indent(indent).break_words(false);
-    textwrap::fill(&printable(text), options.word_splitter(textwrap::WordSplitter::NoHyphenation))
+    let glued = |(span, is_command): (&str, bool)| {
+        if is_command { format!("`{}`", span.replace(' ', NO_BREAK)) } else { span.to_owned() }
+    };
+    let text: String = spans(&printable(text)).into_iter().map(glued).collect();
+    textwrap::fill(&text, options.word_splitter(textwrap::WordSplitter::NoHyphenation)).replace(NO_BREAK, " ")
 }
 
 fn write_figures(

@@ -1,6 +1,6 @@
 //! The overview: where a month, or any range of days, stands.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::HashSet;
 
 use anyhow::Result;
 use chrono::{Datelike, NaiveDate};
@@ -10,6 +10,7 @@ use tokledger_adapters::Edit;
 use super::breakdown::{self, Breakdown};
 use super::budget::{self, Check, State};
 use super::edit_tally::SMALL_SAMPLE;
+use super::prices::unpriced_note;
 use super::spend::{Row, as_json, cut_note};
 use super::timeline::{Timeline, days_named};
 use super::{Dimension, EditTally, Filter, Labels, Layout, Period, SCHEMA, Selection, Sort, Totals, counted};
@@ -22,7 +23,6 @@ const DEFAULT_SPLIT: [Dimension; 2] = [Dimension::Agent, Dimension::Model];
 /// Keeps the page to one screen, unless `--top` asks for more.
 const ROWS_SHOWN: usize = 5;
 const BUDGETS_SHOWN: usize = 3;
-const UNPRICED_SHOWN: usize = 3;
 
 #[derive(Serialize)]
 pub struct Overview {
@@ -43,8 +43,6 @@ pub struct Overview {
     edits: EditTally,
     /// The config's, as they stand today, nearest to its limit first.
     budgets: Vec<Check>,
-    /// The models whose usage lacks a cost, in whole or in part.
-    unpriced_models: BTreeSet<Option<String>>,
     /// How many sources the scan could not read. `None` without a scan.
     pub set_aside: Option<u64>,
     #[serde(skip)]
@@ -78,6 +76,7 @@ struct View {
     rows_shown: usize,
     rows_cut: usize,
     chart: Option<Chart>,
+    unpriced: Option<String>,
 }
 
 pub fn overview(
@@ -108,7 +107,6 @@ pub fn overview(
     let by = if layout.by.is_empty() { DEFAULT_SPLIT.to_vec() } else { layout.by.clone() };
     let (mut timeline, mut earlier) = (Timeline::default(), Timeline::default());
     let (mut split, mut sessions) = (Breakdown::new(&by), HashSet::new());
-    let mut unpriced_models = BTreeSet::new();
     let with_before =
         selection.books.select(Filter { since: before.map(|days| days.0), ..filter.clone() })?;
     with_before.slices(|group, millis, slice| {
@@ -119,9 +117,6 @@ pub fn overview(
         timeline.add(day, slice);
         split.add(group, millis, slice);
         sessions.insert((&group.setting.context.agent, &group.root_session));
-        if slice.lacking(slice.cost) > 0 {
-            unpriced_models.insert(group.setting.context.model.clone());
-        }
     })?;
     let mut edits = EditTally::default();
     selection.records(|_, record: Record<Edit>| edits.add(&record.claim.fact))?;
@@ -169,7 +164,6 @@ pub fn overview(
         days: timeline.0.iter().map(day).collect(),
         edits,
         budgets,
-        unpriced_models,
         set_aside: None,
         view: View {
             title: format!("{name}{progress} ({})", filter.zone),
@@ -178,6 +172,7 @@ pub fn overview(
             rows_shown: layout.top.unwrap_or(ROWS_SHOWN),
             rows_cut,
             chart: extent.and_then(|days| timeline.chart(days, Period::Day)),
+            unpriced: if totals.lacking(totals.cost) > 0 { unpriced_note(selection)? } else { None },
         },
     })
 }
@@ -235,22 +230,12 @@ impl Overview {
 
     /// What is unknown, each with the command that helps.
     fn notes(&self) -> Vec<String> {
-        let unpriced = self.totals.lacking(self.totals.cost);
-        let unpriced = (unpriced > 0).then(|| {
-            let names =
-                self.unpriced_models.iter().map(|model| model.as_deref().unwrap_or("an unnamed model"));
-            let names = match self.unpriced_models.len() {
-                count if count > UNPRICED_SHOWN => counted(count as u64, "model"),
-                _ => names.collect::<Vec<_>>().join(", "),
-            };
-            format!("No cost for {} of {names}. Try `tokledger prices`.", counted(unpriced, "observation"))
-        });
         let set_aside = self.set_aside.filter(|count| *count > 0).map(|count| {
             format!("{} could not be read. `tokledger sources` says why.", counted(count, "source"))
         });
         let other_budgets = (self.budgets.len() > BUDGETS_SHOWN)
             .then(|| format!("`tokledger budget` shows all {} limits.", self.budgets.len()));
-        let notes = [cut_note(self.view.rows_cut), other_budgets, unpriced, set_aside];
+        let notes = [cut_note(self.view.rows_cut), other_budgets, self.view.unpriced.clone(), set_aside];
         notes.into_iter().flatten().chain(self.totals.count_caveats()).collect()
     }
 
@@ -258,7 +243,7 @@ impl Overview {
         let rated = self.edits.n() - self.edits.unrated();
         let remark = match self.edits.interval() {
             Some((low, high)) => format!(
-                "of {} (95% interval {:.0}-{:.0}%{})",
+                "of {}, 95% CI {:.0}-{:.0}%{}",
                 counted(rated, "attempt"),
                 low * 100.0,
                 high * 100.0,

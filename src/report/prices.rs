@@ -1,7 +1,7 @@
 //! `prices`: each model that was used, its rates, and where they came from.
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use anyhow::Result;
@@ -9,9 +9,11 @@ use serde::{Serialize, Serializer};
 use tokledger_adapters::Context;
 
 use super::breakdown::greatest_first;
-use super::{Layout, SCHEMA, Selection, Sort, Totals};
+use super::{Layout, SCHEMA, Selection, Sort, Totals, counted};
 use crate::pricing::{RateSource, Rates, runs_locally};
 use crate::render::{Block, Cell, Column, Page, Report, Table};
+
+const MODELS_NAMED: usize = 3;
 
 #[derive(Serialize)]
 pub struct Prices {
@@ -57,7 +59,7 @@ fn with_every_key<S: Serializer>(rates: &Option<Rates>, serializer: S) -> Result
     }
 }
 
-pub fn prices(selection: &Selection, layout: &Layout, catalogue: String) -> Result<Prices> {
+fn rows(selection: &Selection) -> Result<Vec<Row>> {
     let mut used: BTreeMap<_, (&Arc<Context>, i64, Totals)> = BTreeMap::new();
     selection.slices(|group, millis, slice| {
         let context = &group.setting.context;
@@ -89,7 +91,29 @@ pub fn prices(selection: &Selection, layout: &Layout, catalogue: String) -> Resu
             latest,
         }
     };
-    let mut rows: Vec<Row> = used.into_values().map(row).collect();
+    Ok(used.into_values().map(row).collect())
+}
+
+/// Which models' usage has no cost, and what to do about it. `None` if all of it has one.
+pub(super) fn unpriced_note(selection: &Selection) -> Result<Option<String>> {
+    let rows: Vec<Row> = rows(selection)?.into_iter().filter(|row| row.unpriced > 0).collect();
+    let models: BTreeSet<_> =
+        rows.iter().map(|row| row.model.as_deref().unwrap_or("an unnamed model")).collect();
+    let names = match models.len() {
+        0 => return Ok(None),
+        1..=MODELS_NAMED => Vec::from_iter(models).join(", "),
+        count => counted(count as u64, "model"),
+    };
+    let advice = match &rows[..] {
+        [Row { advice: Some(advice), .. }] => advice,
+        _ => "`tokledger prices` says why, and what to do.",
+    };
+    let observations = counted(rows.iter().map(|row| row.unpriced).sum(), "observation");
+    Ok(Some(format!("No cost for {observations} of {names}. {advice}")))
+}
+
+pub fn prices(selection: &Selection, layout: &Layout, catalogue: String) -> Result<Prices> {
+    let mut rows = rows(selection)?;
     match layout.sort {
         None => rows.sort_by_key(|row| Reverse((row.unpriced > 0, row.totals.cost.get()))),
         Some(Sort::Time) => rows.sort_by_key(|row| row.latest),
@@ -112,7 +136,7 @@ fn advice(context: &Context, totals: &Totals, has_rates: bool) -> String {
             "Some of its usage is older than its price in the config: {command} without --since covers all of it."
         )
     } else if runs_locally(context.provider.as_deref(), model) {
-        format!("It runs locally, so it has no list price. Give it one, or 0, with {command}.")
+        format!("It runs locally, so give it a price, or 0, with {command}.")
     } else {
         format!(
             "The catalogue lacks it. Try `tokledger prices update`, an alias in the config, or {command}."

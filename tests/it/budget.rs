@@ -2,27 +2,8 @@
 
 use serde_json::{Value, json};
 
-use crate::support::{Run, World, assert_has, json_lines};
-
-const NOW: &str = "2026-10-14T12:00:00Z";
-
-fn usage(session: &str, time: &str, more: Value) -> Value {
-    let mut line = json!({"agent": "yee", "session": session, "id": time, "time": format!("2026-{time}:00Z"),
-        "model": "house-model", "input": 1000, "cache_read": 600, "output": 100});
-    line.as_object_mut().unwrap().extend(more.as_object().unwrap().clone());
-    line
-}
-
-fn costing(session: &str, time: &str, usd: f64) -> Value {
-    usage(session, time, json!({"cost_usd": usd}))
-}
-
-fn world(config: &str, lines: &[Value]) -> World {
-    let world = World::new();
-    world.write("runs/a.tokledger.jsonl", json_lines(lines));
-    world.config(&format!("roots = ['home/runs']\n{config}"));
-    world
-}
+use crate::feed_lines::{costing, run, usage, world};
+use crate::support::{World, assert_has};
 
 /// $10 in September, and $6.20 in October: $3.20 this week, of which $1.20 today.
 fn autumn(config: &str) -> World {
@@ -33,10 +14,6 @@ fn autumn(config: &str) -> World {
         usage("today", "10-14T09:00", json!({"cost_usd": 1.2, "agent": "zed", "project": "/work/shop"})),
     ];
     world(config, &lines)
-}
-
-fn run(world: &World, args: &str) -> Run {
-    Run::of(world.command(&args.split(' ').collect::<Vec<_>>()).env("TOKLEDGER_NOW", NOW))
 }
 
 #[track_caller]
@@ -106,6 +83,27 @@ fn the_current_session_is_the_last_one_used_and_includes_its_subagents() {
         usage("child", "10-14T09:03", json!({"cost_usd": 2, "parent_session": "a"})),
     ];
     assert_rows(&world("", &lines), "--usd 5 --period session", 0, json!([{"period": "a", "spent": 3}]));
+}
+
+#[test]
+fn a_turn_is_checked_whole_with_its_subagents() {
+    let line =
+        |session, time, turn: Value, usd: u32| usage(session, time, json!({"turn": turn, "cost_usd": usd}));
+    let lines = [
+        line("a", "10-12T23:50", json!(1), 1),
+        line("a", "10-13T00:10", json!(1), 2),
+        line("b", "10-13T12:00", json!(null), 16),
+        line("a", "10-14T09:00", json!(2), 4),
+        usage("child", "10-14T09:05", json!({"turn": 1, "cost_usd": 8, "parent_session": "a"})),
+    ];
+    let world = world("", &lines);
+    let [first, untied, last] = [("#1 of a", 3), ("b", 16), ("#2 of a", 12)]
+        .map(|(period, spent)| json!({"period": period, "spent": spent}));
+    assert_rows(&world, "--usd 12 --period turn", 0, json!([last]));
+    assert_rows(&world, "--usd 12 --period turn --last 2d", 1, json!([first, untied, last]));
+    assert_rows(&world, "--usd 11 --period turn --session a", 1, json!([first, last]));
+    assert_rows(&world, "--usd 2 --period turn --until 2026-10-12", 1, json!([first]));
+    assert_rows(&world, "--usd 2 --period turn --until 2026-10-01", 0, json!([{"period": "none"}]));
 }
 
 #[test]

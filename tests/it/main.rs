@@ -3,12 +3,14 @@
 mod agents;
 mod budget;
 mod cline_store;
+mod feed_lines;
 mod fixtures;
 mod gate;
 mod ledgers;
 mod options;
 mod prices;
 mod properties;
+mod reports;
 mod scan;
 mod shell_help;
 mod support;

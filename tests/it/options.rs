@@ -111,6 +111,20 @@ fn projects_fold_their_folders() {
 }
 
 #[test]
+fn a_wrong_filter_value_is_answered_with_the_nearest_ones() {
+    let world = World::new();
+    for folder in ["/a", "/b", "/home/me/work/shop"] {
+        let id = folder.len().to_string() + &folder[1..2];
+        world.session(&id, &[reply(folder, T0, 1, 1)]);
+        world.manifest(&id, json!({"cwd": folder}));
+    }
+    let run = world.run(&["monthly", "--project", "Shops"]);
+    assert!(run.stderr.contains("the ledger has /home/me/work/shop, /a, /b"), "{run:?}");
+    assert_eq!(world.inputs_by("session", &["session", "--session", "18…"]), json!([["18h", 1]]));
+    assert_eq!(world.run(&["sources", "--agent", "codex"]).stderr, "");
+}
+
+#[test]
 fn csv_has_a_header_even_without_rows_and_leaves_unknowns_empty() {
     let world = world_with(&["2026-10-06T12:00:00Z"]);
     let text = world.stdout(&["monthly", "--format", "csv"]);
@@ -137,6 +151,7 @@ fn a_bad_flag_exits_2_and_says_what_would_be_right() {
         (&["monthly", "--home", "nowhere"], "is not a folder"),
         (&["monthly", "--config", "nowhere.toml"], "cannot read the config"),
         (&["scan", "--agent", "klein"], "cline"),
+        (&["sources", "--agent", "klein"], "cline"),
     ] {
         let run = world.run(args);
         assert!(run.code == 2 && run.stderr.contains(advice), "{args:?}: {run:?}");

@@ -13,7 +13,7 @@ type File = (String, String);
 /// A request's time since `T0`, input and output.
 type Request = (i64, i64, i64);
 
-fn config() -> Config {
+pub fn config() -> Config {
     Config {
         cases: 12,
         max_shrink_iters: 40,

@@ -61,3 +61,14 @@ fn neither_needs_the_config_or_makes_a_ledger() {
     world.stdout(&["man", "pages"]);
     assert!(!world.ledger().exists());
 }
+
+#[test]
+fn every_help_has_an_example() {
+    fn check(world: &World, path: &[&str]) {
+        let help = world.stdout(&[path, &["--help"]].concat());
+        let example = help.split_once("\nExample").map(|(_, example)| example);
+        assert!(example.is_some_and(|example| example.contains("tokledger")), "{path:?}");
+        commands(world, path).iter().for_each(|command| check(world, &[path, &[command]].concat()));
+    }
+    check(&World::new(), &[]);
+}

@@ -17,13 +17,14 @@ use typical::Typical;
 
 use super::breakdown::{self, Breakdown, greatest_first, share};
 use super::calendar::local_time;
-use super::spend::{Row, as_json};
+use super::spend::{Row, as_json, cut_note};
 use super::timeline::{self, Timeline};
 use super::turns::{self, Receipt};
 use super::{Dimension, Layout, Period, SCHEMA, Selection, Sort, Totals, conversation};
 use crate::config::Thresholds;
 use crate::render::{Block, Chart, Page, Report};
 
+const DEFAULT_SPLIT: [Dimension; 3] = [Dimension::Session, Dimension::Agent, Dimension::Project];
 const ROWS_SHOWN: usize = 5;
 
 #[derive(Serialize)]
@@ -55,6 +56,7 @@ struct View {
     zone: Tz,
     by: Vec<Dimension>,
     rows_shown: usize,
+    rows_cut: usize,
     chart: Option<Chart>,
     thresholds: Thresholds,
 }
@@ -68,11 +70,7 @@ pub fn explain(
     today: NaiveDate,
 ) -> Result<Explanation> {
     let (own, zone, pricer) = (subject.within(selection)?, selection.filter.zone, &selection.books.pricer);
-    let by = if layout.by.is_empty() {
-        vec![Dimension::Session, Dimension::Agent, Dimension::Project]
-    } else {
-        layout.by.clone()
-    };
+    let by = if layout.by.is_empty() { DEFAULT_SPLIT.to_vec() } else { layout.by.clone() };
     let mut splits = [&by[..], &[Dimension::Purpose], &[Dimension::Model]].map(Breakdown::new);
     let (mut days, mut hours) = (Timeline::default(), [Totals::default(); 24]);
     own.slices(|group, millis, slice| {
@@ -101,7 +99,7 @@ pub fn explain(
 
     let [rows, purposes, models] = splits;
     let (mut rows, purposes, models) = (rows.rows(sort), purposes.rows(Sort::Cost), models.rows(Sort::Cost));
-    layout.cut(&mut rows, sort == Sort::Time);
+    let rows_cut = layout.cut(&mut rows, sort == Sort::Time);
     let share_of = |purpose: Purpose| match purposes
         .iter()
         .find(|row| row.labels.0.iter().any(|(_, name)| name.as_deref() == Some(purpose.name())))
@@ -136,6 +134,7 @@ pub fn explain(
             zone,
             by,
             rows_shown,
+            rows_cut,
             chart,
             thresholds: *thresholds,
         },
@@ -150,7 +149,11 @@ impl Explanation {
         let mut blocks: Vec<Block> = view.scope.clone().map(Block::Note).into_iter().collect();
         blocks.extend(self.typical.blocks(self.kind, totals));
         blocks.extend(view.chart.clone().map(Block::Chart));
-        blocks.push(shares(&view.by, &self.rows, view.rows_shown));
+        // A session is all of itself.
+        if self.kind != "session" || view.by != DEFAULT_SPLIT {
+            blocks.push(shares(&view.by, &self.rows, view.rows_shown));
+            blocks.extend(cut_note(view.rows_cut).map(Block::Note));
+        }
         blocks.push(shares(&[Dimension::Model], &self.models, view.rows_shown));
         blocks.extend(self.buckets.blocks(totals));
         blocks.push(match &self.purposes[..] {

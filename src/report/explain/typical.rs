@@ -48,9 +48,11 @@ impl Typical {
             median(values.collect()).map(|value| value.round() as u64)
         };
         let nano_usd = count(|peer| peer.cost);
-        // A doubt about a dearer peer is taken not to move the median.
-        let cheaper = || peers.values().filter(|peer| peer.cost.get() <= nano_usd);
-        let is_estimate = cheaper().any(|peer| peer.estimated.get().is_some() || peer.lacking(peer.cost) > 0);
+        // A doubt about a peer above the middle is taken not to move the median.
+        let upper_middle =
+            peers.values().filter_map(|peer| peer.cost.get()).filter(|cost| Some(*cost) >= nano_usd).min();
+        let mut cheaper = peers.values().filter(|peer| peer.cost.get() <= upper_middle);
+        let is_estimate = cheaper.any(|peer| peer.estimated.get().is_some() || peer.lacking(peer.cost) > 0);
         Ok(Self {
             statistic: "median",
             others: peers.len(),

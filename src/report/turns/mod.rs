@@ -132,6 +132,7 @@ pub(super) fn table(rows: &[Receipt], by: &[Dimension], zone: Tz, totals: Option
         Column::new("Cost"),
         Column::optional("Tools", 6),
         Column::optional("Edits", 5),
+        Column::optional("Failed", 0),
         Column::optional("Files", 4),
         Column::optional("Flags", 9).uncut(),
     ]);
@@ -146,6 +147,7 @@ pub(super) fn table(rows: &[Receipt], by: &[Dimension], zone: Tz, totals: Option
         cells.extend([
             Cell::Count { value: row.work.tool_calls, is_partial: false },
             Cell::count(row.work.edits),
+            Cell::count(row.work.edits_failed),
             Cell::count(row.work.files.len() as u64),
             Cell::text(&flags.join(" ")),
         ]);
