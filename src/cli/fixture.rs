@@ -24,6 +24,9 @@ pub struct Args {
 #[derive(clap::Subcommand)]
 enum Command {
     /// Make a case from real sessions, without anything private
+    #[command(
+        after_help = "Example:\n  tokledger fixture redact ~/.cline/data/sessions/ID fixtures/checkout"
+    )]
     Redact {
         /// A home folder, or any folder or file of a store
         path: PathBuf,
@@ -31,6 +34,7 @@ enum Command {
         case: PathBuf,
     },
     /// Rewrite each case's expected.json from what it gives now
+    #[command(after_help = "Example:\n  tokledger fixture record fixtures/checkout")]
     Record {
         /// A case's folder
         #[arg(required = true, value_name = "CASE")]
@@ -38,6 +42,7 @@ enum Command {
     },
     /// Check every case below these folders
     #[command(visible_alias = "check")]
+    #[command(after_help = "Example:\n  tokledger fixture accept fixtures --junit junit.xml")]
     Accept {
         /// A case, or a folder of cases
         #[arg(required = true, value_name = "DIR")]

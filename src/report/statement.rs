@@ -94,7 +94,7 @@ impl Statement {
         vec![
             Figure::new("Cost", totals.cost_cell(), cost),
             Figure::new("Tokens", totals.count_cell(totals.total), "input and output"),
-            Figure::new("Cache hit", Cell::Percent(totals.cache_hit()), "of input came from the cache"),
+            Figure::new("Cache hit", Cell::Percent(totals.cache_hit()), "of all input"),
             Figure::new("Sessions", Cell::count(self.sessions as u64), days),
         ]
     }

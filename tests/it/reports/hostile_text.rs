@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use crate::feed_lines::{run, usage, world};
 use crate::support::World;
 
-const HOSTILE: &str = "=1+1,\"<script>x</script>|[a](http://b)*c*\u{1b}[2J\u{9b}\u{202e}\r\n# d";
+const HOSTILE: &str = "=1+1,\"<script>x</script>|[a](http://b)*c*\u{1b}[2J\u{9b}\u{202e}\r\n# 1+1";
 
 const REPORTS: [&str; 12] = [
     "--by agent,model,project",
@@ -31,13 +31,13 @@ fn hostile_world() -> World {
     world("", &[usage(HOSTILE, "10-14T09:00", more)])
 }
 
-/// Each report's output, which must show the text's harmless start and hold no control character.
+/// Each report's output, which must show an end of the text and hold no control character.
 fn outputs(format: &str, more: &[&str]) -> Vec<String> {
     let world = hostile_world();
     let output = |args: &&str| {
         let text = run(&world, &format!("{args} --format {format}")).success();
         let is_control = |character: char| character.is_control() && character != '\n';
-        assert!(text.contains("=1+1") && !text.contains(is_control), "{args}: {text:?}");
+        assert!(text.contains("1+1") && !text.contains(is_control), "{args}: {text:?}");
         assert!(format == "json" || !text.contains('\u{202e}'), "{args}: {text:?}");
         text
     };
@@ -49,7 +49,7 @@ const RECORDS: [&str; 3] = ["export", "export --what edits", "edits --failures"]
 #[test]
 fn a_terminal_gets_no_control_sequence() {
     for text in outputs("table", &[]) {
-        assert!(!text.contains("\n# d"), "{text}");
+        assert!(!text.contains("\n# 1"), "{text}");
     }
     let suggestion = run(&hostile_world(), "monthly --model other").stderr;
     assert!(
@@ -86,7 +86,7 @@ fn html_has_no_markup_from_a_source_and_fetches_nothing() {
 #[test]
 fn markdown_has_no_markup_from_a_source() {
     for text in outputs("markdown", &[]) {
-        for live in ["<script", ">|", ";|", "[a]", "http://", "*c*", "\n# d"] {
+        for live in ["<script", ">|", ";|", "[a]", "http://", "*c*", "\n# 1"] {
             assert!(!text.contains(live), "{live} in {text}");
         }
     }

@@ -66,8 +66,10 @@ fn each_command_prints_what_it_did_before() {
 #[test]
 fn tables_fit_their_terminal_and_use_a_wider_one() {
     let world = sample();
+    // A path is never broken, so that it can be copied.
     let widest = |columns, args| {
-        run_at(&world, columns, args).success().lines().map(|line| line.chars().count()).max()
+        let output = run_at(&world, columns, args).success();
+        output.lines().filter(|line| !line.contains("~/")).map(|line| line.chars().count()).max()
     };
     for (_, args) in TABLES {
         assert!(widest(80, args) <= Some(80), "{args}");
