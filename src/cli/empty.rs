@@ -71,7 +71,7 @@ pub fn nothing_found(places: &[Place]) -> String {
     lines.push(
         "`tokledger sources --agent ID` lists every place. For a store elsewhere, run\n\
          `tokledger scan PATH`; for another home folder, add `--home DIR`.\n\
-         To try it on a sample, without adding to your ledger: `tokledger monthly --sample`"
+         To try it on a sample, without adding to your ledger: `tokledger --sample`"
             .to_owned(),
     );
     lines.join("\n")

@@ -62,7 +62,7 @@ pub struct Pricer {
     user_prices: Vec<(UserPrice, Rc<Schedule>)>,
     aliases: BTreeMap<String, String>,
     catalogue: Catalogue,
-    only: Option<CostSource>,
+    pub only: Option<CostSource>,
 }
 
 impl Pricer {

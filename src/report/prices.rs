@@ -10,7 +10,7 @@ use tokledger_adapters::Context;
 
 use super::breakdown::greatest_first;
 use super::{Layout, SCHEMA, Selection, Sort, Totals, counted};
-use crate::pricing::{RateSource, Rates, runs_locally};
+use crate::pricing::{CostSource, RateSource, Rates, runs_locally};
 use crate::render::{Block, Cell, Column, Page, Report, Table};
 
 const MODELS_NAMED: usize = 3;
@@ -86,7 +86,12 @@ fn rows(selection: &Selection) -> Result<Vec<Row>> {
             long_context: tiers.map(|&(above_input, rates)| Tier { above_input, rates }).collect(),
             observations: totals.observations,
             unpriced,
-            advice: (unpriced > 0).then(|| advice(context, &totals, schedule.is_some())),
+            advice: (unpriced > 0).then(|| match selection.books.pricer.only {
+                Some(CostSource::Recorded) => {
+                    "The agent recorded none, and `--cost recorded` takes no other.".to_owned()
+                }
+                _ => advice(context, &totals, schedule.is_some()),
+            }),
             totals,
             latest,
         }
@@ -105,7 +110,11 @@ pub(super) fn unpriced_note(selection: &Selection) -> Result<Option<String>> {
         count => counted(count as u64, "model"),
     };
     let advice = match &rows[..] {
-        [Row { advice: Some(advice), .. }] => advice,
+        [Row { advice: Some(advice), .. }, rest @ ..]
+            if rest.iter().all(|row| row.advice.as_ref() == Some(advice)) =>
+        {
+            advice
+        }
         _ => "`tokledger prices` says why, and what to do.",
     };
     let observations = counted(rows.iter().map(|row| row.unpriced).sum(), "observation");

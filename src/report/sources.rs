@@ -113,9 +113,8 @@ impl Row {
         let (absent, present): (Vec<_>, Vec<_>) =
             self.looked_in.iter().partition(|place| place.state == "absent" && !in_full);
         let mut items: Vec<String> = present.into_iter().map(Looked::line).collect();
-        items.extend(
-            (!absent.is_empty()).then(|| format!("{} absent", counted(absent.len() as u64, "other place"))),
-        );
+        let place = if items.is_empty() { "place" } else { "other place" };
+        items.extend((!absent.is_empty()).then(|| format!("{} absent", counted(absent.len() as u64, place))));
         items.extend(listed(&self.diagnostics, in_full));
         items.extend(self.never_stored.map(|never| format!("Never stores {never}.")));
         [Block::Heading(self.name.map_or_else(|| self.agent.clone(), str::to_owned)), Block::List(items)]

@@ -17,7 +17,7 @@ pub struct Buckets {
     parts: [Option<u64>; 4],
     /// What each part paid for. Input whose cache use is unknown is priced, and counted, as uncached.
     tokens: [Option<u64>; 4],
-    /// Fees for requests, and recorded costs that no rates can divide.
+    /// Fees for requests, and recorded costs that come without rates or counts.
     other: Option<u64>,
     /// Of the usage that has no rates: with a recorded cost, and without.
     other_tokens: Option<u64>,
@@ -78,7 +78,8 @@ impl Buckets {
         let notes = [
             self.has_divided_record
                 .then_some("A recorded cost is divided in proportion to the model's rates."),
-            self.other.map(|_| "Other is request fees, and recorded costs that no rates can divide."),
+            self.other
+                .map(|_| "Other is request fees, and recorded costs that come without rates or counts."),
         ];
         let notes = notes.into_iter().flatten().map(|note| Block::Note(note.to_owned()));
         [Block::Table(Table { columns, rows, total: None })].into_iter().chain(notes).collect()

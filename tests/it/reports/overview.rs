@@ -1,6 +1,6 @@
 use serde_json::json;
 
-use super::report;
+use super::{HOUSE_PRICE, report};
 use crate::feed_lines::{costing, run, usage, world};
 use crate::support::{Run, World, assert_has};
 
@@ -60,6 +60,15 @@ fn what_is_unknown_comes_with_the_command_that_helps() {
         assert!(page.contains(part), "{part} in {page}");
     }
     assert!(!page.contains("Projected") && !page.contains("$0.00"), "{page}");
+}
+
+#[test]
+fn a_cost_that_the_flag_rules_out_is_not_blamed_on_a_price() {
+    let world = world(HOUSE_PRICE, &[usage("s", "10-14T09:00", json!({}))]);
+    for args in ["--cost recorded", "prices --cost recorded"] {
+        let page = run(&world, args).success();
+        assert!(page.contains("`--cost recorded`") && !page.contains("prices set"), "{page}");
+    }
 }
 
 #[test]

@@ -49,32 +49,39 @@ const OTHERS: [(&str, &str); 7] = [
     ("export_edits", "export --what edits --session 17925 --format csv"),
 ];
 
-#[test]
-fn each_command_prints_what_it_did_before() {
-    let world = sample();
-    for (name, args) in TABLES.into_iter().chain(OTHERS) {
-        let run = run_at(&world, 80, args);
-        assert_eq!(run.stderr, "", "{args}");
-        // The style sheet is a file of its own, and needs no second copy.
-        let output = run.success().replace(include_str!("../../../src/render/page.css"), "…");
-        insta::with_settings!({description => format!("tokledger {args}"), omit_expression => true, prepend_module_to_snapshot => false}, {
-            insta::assert_snapshot!(name, output);
-        });
-    }
+/// Gives the output as well.
+fn assert_snapshot(world: &World, name: &str, args: &str) -> String {
+    let run = run_at(world, 80, args);
+    assert_eq!(run.stderr, "", "{args}");
+    // The style sheet is a file of its own, and needs no second copy.
+    let output = run.success().replace(include_str!("../../../src/render/page.css"), "…");
+    let description = format!("tokledger {args}");
+    insta::with_settings!({description => description, omit_expression => true, prepend_module_to_snapshot => false}, {
+        insta::assert_snapshot!(name, output);
+    });
+    output
+}
+
+/// Not counting paths, which are never broken so that they can be copied.
+fn width(output: &str) -> usize {
+    output.lines().filter(|line| !line.contains("~/")).map(|line| line.chars().count()).max().unwrap()
 }
 
 #[test]
-fn tables_fit_their_terminal_and_use_a_wider_one() {
+fn tables_fit_80_columns_and_use_more() {
     let world = sample();
-    // A path is never broken, so that it can be copied.
-    let widest = |columns, args| {
-        let output = run_at(&world, columns, args).success();
-        output.lines().filter(|line| !line.contains("~/")).map(|line| line.chars().count()).max()
-    };
-    for (_, args) in TABLES {
-        assert!(widest(80, args) <= Some(80), "{args}");
+    for (name, args) in TABLES {
+        assert!(width(&assert_snapshot(&world, name, args)) <= 80, "{args}");
     }
-    assert!((100..=120).contains(&widest(120, "session").unwrap()));
+    assert!((100..=120).contains(&width(&run_at(&world, 120, "session").success())));
+}
+
+#[test]
+fn the_other_formats() {
+    let world = sample();
+    for (name, args) in OTHERS {
+        assert_snapshot(&world, name, args);
+    }
 }
 
 #[test]
