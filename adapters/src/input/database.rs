@@ -5,6 +5,7 @@
 
 use std::borrow::Cow;
 use std::fmt::Write;
+use std::io;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant, SystemTime};
 
@@ -70,8 +71,14 @@ impl Snapshot {
             return Err(ReadError::Empty);
         }
         let before = stamp(path);
-        let size = |suffix| side_file(path, suffix).metadata().ok().map(|metadata| metadata.len());
-        let (options, takes_locks) = match (size("-wal"), size("-shm"), size("-journal")) {
+        let size = |suffix| match side_file(path, suffix).metadata() {
+            // SQLite would wait for ever to open a FIFO.
+            Ok(side) if !side.is_file() => {
+                Err(io::Error::other(format!("its {suffix} is not a regular file")))
+            }
+            side => Ok(side.ok().map(|side| side.len())),
+        };
+        let (options, takes_locks) = match (size("-wal")?, size("-shm")?, size("-journal")?) {
             (Some(_), Some(_), _) => ("mode=ro&readonly_shm=1".to_owned(), true),
             (Some(_), None, _) => (format!("mode=ro&vfs={LOCKLESS_VFS}"), false),
             (None, _, Some(1..)) => ("mode=ro".to_owned(), true),

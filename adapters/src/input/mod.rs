@@ -65,6 +65,9 @@ impl<'a> Input<'a> {
         }
         crate::json::parse(self.document).ok_or_else(|| {
             match serde_json::from_str::<IgnoredAny>(self.document) {
+                Ok(_) if crate::json::parse::<IgnoredAny>(self.document).is_none() => {
+                    ReadError::UnknownSchema("its JSON is nested too deeply".into())
+                }
                 Ok(_) => ReadError::UnknownSchema("its JSON has an unexpected shape".into()),
                 Err(damage) => damage.into(),
             }

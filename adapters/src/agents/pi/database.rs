@@ -1,7 +1,7 @@
 //! OpenClaw's SQLite store. It also holds credentials, so only the transcripts' tables are queried.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::io::Read;
+use std::io::{self, Read};
 
 use rusqlite::{Connection, OptionalExtension, Row};
 use serde::{Deserialize, Serialize};
@@ -238,12 +238,9 @@ impl<'a> Store<'a> {
         if !bytes.starts_with(&ZSTD_MAGIC) {
             return read(Line { number, bytes }, sink);
         }
-        let mut text = Vec::new();
-        let length = zstd::Decoder::with_buffer(bytes)
-            .and_then(|decoder| decoder.take(self.max_bytes.saturating_add(1)).read_to_end(&mut text));
-        match length {
-            Ok(length) if length as u64 <= self.max_bytes => read(Line { number, bytes: &text }, sink),
-            Ok(_) => sink.diagnose(
+        match decompress(bytes, self.max_bytes) {
+            Ok(Some(text)) => read(Line { number, bytes: &text }, sink),
+            Ok(None) => sink.diagnose(
                 number,
                 "oversized",
                 "the row is too large and was passed over; raise max_document_mib in the config and run \
@@ -260,4 +257,10 @@ fn offer(parser: &mut Session, event: Line, sink: &mut Sink) {
     if parser.line(event, sink).is_err() {
         sink.diagnose(event.number, "bad_record", "the event is not a valid record, so it was passed over");
     }
+}
+
+/// `None` if the text is over `max_bytes`. It is measured first, so that a bomb takes no memory.
+fn decompress(bytes: &[u8], max_bytes: u64) -> io::Result<Option<Vec<u8>>> {
+    let mut text = zstd::Decoder::with_buffer(bytes)?.take(max_bytes.saturating_add(1));
+    (io::copy(&mut text, &mut io::sink())? <= max_bytes).then(|| zstd::decode_all(bytes)).transpose()
 }
