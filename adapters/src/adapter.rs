@@ -20,9 +20,7 @@ pub trait Adapter: Sync {
     fn read(&self, input: &mut Input, sink: &mut Sink) -> Result<(), ReadError>;
 
     /// What `fixture redact` keeps of this format: all that `recognise` and `read` look at.
-    fn allowlist(&self) -> &'static Allowlist {
-        &Allowlist { files: &[], extras: &[], words: "" }
-    }
+    fn allowlist(&self) -> &'static Allowlist;
 }
 
 /// A product, which may write several formats.

@@ -1,6 +1,7 @@
 //! `*.tokledger.jsonl`: our own format, through which any program can feed the ledger.
 
 mod activity;
+mod allowlist;
 mod fields;
 mod usage;
 
@@ -13,8 +14,8 @@ use crate::input::{Input, Line, LineError, LogParser};
 use crate::json::Object;
 use crate::record::{key, tag};
 use crate::{
-    Adapter, Agent, Candidate, Claim, Compaction, Context, Format, Home, Purpose, ReadError, Root, Sink,
-    Source, Storage, Time,
+    Adapter, Agent, Allowlist, Candidate, Claim, Compaction, Context, Format, Home, Purpose, ReadError, Root,
+    Sink, Source, Storage, Time,
 };
 
 pub(super) static ADAPTERS: &[&dyn Adapter] = &[&Feed];
@@ -44,6 +45,10 @@ impl Adapter for Feed {
 
     fn read(&self, input: &mut Input, sink: &mut Sink) -> Result<(), ReadError> {
         input.read_log(sink, Parser::default)
+    }
+
+    fn allowlist(&self) -> &'static Allowlist {
+        &allowlist::ALLOWLIST
     }
 }
 

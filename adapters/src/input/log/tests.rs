@@ -44,6 +44,10 @@ impl Adapter for Sums {
     fn read(&self, input: &mut Input, sink: &mut Sink) -> Result<(), ReadError> {
         input.read_log(sink, Self::default)
     }
+
+    fn allowlist(&self) -> &'static crate::Allowlist {
+        &crate::Allowlist { files: &[], extras: &[], words: "" }
+    }
 }
 
 #[derive(Debug, Default, PartialEq)]
