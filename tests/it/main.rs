@@ -1,8 +1,12 @@
 //! The binary, driven as a user would drive it. One test program, so that it links once.
 
 mod agents;
+mod all_agents;
 mod budget;
+mod cases;
 mod cline_store;
+#[cfg(target_os = "linux")]
+mod drills;
 mod feed_lines;
 mod fixtures;
 mod gate;

@@ -135,3 +135,17 @@ fn only_the_name_makes_a_feed() {
     world.write("any/where/a.tokledger.jsonl", json_lines(&[line(json!({"output": 1}))]));
     assert_has(&world.json(&["scan", "any"]), json!({"files": {"seen": 1}, "observations": {"added": 1}}));
 }
+
+#[test]
+fn a_feed_can_be_redacted() {
+    let activity = json!([{"t": "edit", "p": "secret plan.md", "ok": false, "reason": "no_match"}]);
+    let world = fed(&[json!({
+        "session": "secret one", "parent_session": "secret", "turn": "secret", "machine": "secret", "note": "secret",
+        "project": "/srv/secret", "model": "m", "input": 9, "cost_usd": 0.5, "tool_calls": 1, "tool_digest": "secret",
+        "activity": activity,
+    })]);
+    world.stdout(&["fixture", "redact", "runs", "../case"]);
+    let files = crate::cases::files_below(&world.outside("case"));
+    let written: String = files.iter().map(|file| std::fs::read_to_string(file).unwrap()).collect();
+    assert!(written.contains(r#""cost_usd":0.5"#) && !written.contains("secret"), "{written}");
+}
