@@ -42,6 +42,9 @@ impl Fit {
         let legible: Vec<usize> =
             all.clone().map(|column| legible_width(table, column, widths[column])).collect();
         let columns = most_important(table, &columns, &legible, limit);
+        if width(&columns, &exact) <= limit {
+            return Self { columns, widths: exact, has_short_counts: false };
+        }
         let mut fit = Self { columns, widths, has_short_counts: true };
         fit.narrow(limit, &legible);
         let shortest = |column| if table.is_numeric(column) { legible[column] } else { SHORTEST_TEXT };
@@ -145,6 +148,19 @@ mod tests {
         let columns = vec![Column::new("A"), Column::optional("B", 2), Column::optional("C", 1)];
         let table = table(columns, &[&["0123456789", "01234567890123456789", "012"]]);
         assert_eq!(Fit::of(&table, 20).columns, [0, 2]);
+    }
+
+    #[test]
+    fn counts_keep_their_digits_where_a_dropped_column_leaves_room() {
+        let columns = vec![Column::new("A"), Column::optional("B", 1)];
+        let table = Table {
+            columns,
+            rows: vec![vec![Cell::count(1_234_567), Cell::text("0123456789")]],
+            total: None,
+        };
+        let fit = |limit| Fit::of(&table, limit);
+        assert_eq!((fit(17).columns, fit(17).has_short_counts), (vec![0, 1], true));
+        assert_eq!((fit(16).columns, fit(16).has_short_counts), (vec![0], false));
     }
 
     #[test]

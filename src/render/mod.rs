@@ -64,8 +64,11 @@ pub fn write_records<T: Serialize + Default>(
     if format == Format::Csv {
         return csv::write(&T::default(), records, out);
     }
+    let mut line = Vec::new();
     for record in records {
-        serde_json::to_writer(Escaped(&mut *out), &record?)?;
+        line.clear();
+        serde_json::to_writer(&mut line, &record?)?;
+        Escaped(&mut *out).write_all(&line)?;
         writeln!(out)?;
     }
     Ok(())

@@ -1,5 +1,7 @@
 //! The query layer: the ledger at one moment, with prices and project names.
 
+use std::cell::RefCell;
+use std::collections::hash_map::Entry;
 use std::collections::{BTreeMap, HashMap};
 use std::ops::Range;
 use std::sync::Arc;
@@ -28,6 +30,8 @@ pub struct Books<'a> {
     snapshot: Snapshot<'a>,
     pub pricer: Pricer,
     groups: Vec<Group>,
+    /// By setting, under prices for which the ledger keeps none.
+    own_summaries: RefCell<FxHashMap<i64, Vec<u8>>>,
 }
 
 /// The records that share a context.
@@ -50,7 +54,7 @@ impl<'a> Books<'a> {
     pub fn open(ledger: &'a Ledger, config: &Config, cost: Option<CostSource>) -> Result<Self> {
         let snapshot = ledger.snapshot()?;
         let groups = groups(snapshot.settings()?, config)?;
-        Ok(Self { snapshot, pricer: Pricer::new(config, cost), groups })
+        Ok(Self { snapshot, pricer: Pricer::new(config, cost), groups, own_summaries: RefCell::default() })
     }
 
     pub fn select(&self, filter: Filter) -> Result<Selection<'_>> {
@@ -75,6 +79,13 @@ impl<'a> Books<'a> {
 
     pub fn claimed(&self, key: Key) -> Result<Claimed> {
         Ok(self.snapshot.claimed(key)?)
+    }
+
+    fn own_summary(&self, setting: &Setting) -> rusqlite::Result<Vec<u8>> {
+        Ok(match self.own_summaries.borrow_mut().entry(setting.id) {
+            Entry::Occupied(known) => known.get().clone(),
+            Entry::Vacant(place) => place.insert(self.summarise(setting)?).clone(),
+        })
     }
 
     fn summarise(&self, setting: &Setting) -> rusqlite::Result<Vec<u8>> {
@@ -136,7 +147,7 @@ impl<'a> Selection<'a> {
                 let stamp = format!("{} {prices}", Totals::LAYOUT_VERSION);
                 books.snapshot.summaries(&settings, &stamp, |setting| books.summarise(setting))?
             }
-            None => settings.iter().map(|setting| books.summarise(setting)).collect::<Result<_, _>>()?,
+            None => settings.iter().map(|setting| books.own_summary(setting)).collect::<Result<_, _>>()?,
         };
         for (group, summary) in self.groups.iter().zip(summaries) {
             let slices: Vec<(i64, Totals)> = match postcard::from_bytes(&summary) {

@@ -90,6 +90,13 @@ impl EditTally {
         let bound = |edge: f64| four_places((edge / (all + Z * Z)).abs());
         (self.rated.all > 0).then(|| (bound(centre - spread), bound(centre + spread)))
     }
+
+    /// "21-94%", or with tenths where whole numbers would blur a narrow one.
+    pub fn interval_text(&self) -> Option<String> {
+        let (low, high) = self.interval()?;
+        let places = usize::from(high - low < 0.05);
+        Some(format!("{:.places$}-{:.places$}%", low * 100.0, high * 100.0))
+    }
 }
 
 impl Serialize for EditTally {

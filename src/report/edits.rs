@@ -10,7 +10,7 @@ use tokledger_adapters::{Edit, Outcome, Reason};
 use super::edit_tally::SMALL_SAMPLE;
 use super::spend::cut_note;
 use super::{Dimension, EditTally, Group, Labels, Layout, SCHEMA, Selection, Sort, Totals, counted};
-use crate::render::{Block, Cell, Column, Page, Report, Table};
+use crate::render::{Block, Cell, Column, Page, Report, Table, grouped};
 use crate::resolve::Record;
 
 const DEFAULT_SPLIT: [Dimension; 2] = [Dimension::Model, Dimension::Tool];
@@ -119,14 +119,8 @@ fn per_edit(spend: &Totals, applied: u64) -> Option<f64> {
 impl Row {
     fn figure_cells(&self) -> [Cell; 9] {
         let tally = &self.tally;
-        let interval = tally.interval().map(|(low, high)| {
-            format!(
-                "{:.0}-{:.0}%{}",
-                low * 100.0,
-                high * 100.0,
-                if tally.n() < SMALL_SAMPLE { "*" } else { "" }
-            )
-        });
+        let interval =
+            tally.interval_text().map(|text| text + if tally.n() < SMALL_SAMPLE { "*" } else { "" });
         let top_reason = tally.reasons.iter().max_by_key(|(reason, count)| (**count, Reverse(**reason)));
         [
             Cell::count(tally.n()),
@@ -171,8 +165,11 @@ impl Edits {
 
     fn notes(&self) -> impl Iterator<Item = String> {
         let tally = &self.totals.tally;
-        let reasons: Vec<_> =
-            tally.reasons.iter().map(|(reason, count)| format!("{count} {}", reason.name())).collect();
+        let reasons: Vec<_> = tally
+            .reasons
+            .iter()
+            .map(|(reason, count)| format!("{} {}", grouped(*count), reason.name()))
+            .collect();
         let is_small = |row: &Row| row.tally.n() < SMALL_SAMPLE && row.tally.rate().is_some();
         let attempts = |count| counted(count, "attempt");
         let full_read =
@@ -200,7 +197,11 @@ impl Edits {
             ),
             (
                 tally.denied + tally.unknown > 0,
-                format!("Not in n: {} denied, {} with no known outcome.", tally.denied, tally.unknown),
+                format!(
+                    "Not in n: {} denied, {} with no known outcome.",
+                    grouped(tally.denied),
+                    grouped(tally.unknown)
+                ),
             ),
             (
                 tally.unrated() > 0,

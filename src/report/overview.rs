@@ -241,14 +241,9 @@ impl Overview {
 
     fn edit_figure(&self) -> Figure {
         let rated = self.edits.n() - self.edits.unrated();
-        let remark = match self.edits.interval() {
-            Some((low, high)) => format!(
-                "of {}, 95% CI {:.0}-{:.0}%{}",
-                counted(rated, "attempt"),
-                low * 100.0,
-                high * 100.0,
-                if rated < SMALL_SAMPLE { ", a small sample" } else { "" }
-            ),
+        let size = if rated < SMALL_SAMPLE { ", a small sample" } else { "" };
+        let remark = match self.edits.interval_text() {
+            Some(interval) => format!("of {}, 95% CI {interval}{size}", counted(rated, "attempt")),
             None => "no attempt has an outcome that gives a rate".to_owned(),
         };
         Figure::new("Edits applied", Cell::Percent(self.edits.rate()), remark)

@@ -1,7 +1,7 @@
 use serde_json::{Value, json};
 
 use super::{column, report};
-use crate::feed_lines::{usage, world};
+use crate::feed_lines::{run, usage, world};
 use crate::support::{World, assert_has};
 
 fn attempts(tool: &str, applied: usize, failed: usize) -> Value {
@@ -43,4 +43,11 @@ fn a_trend_runs_in_the_order_of_time() {
     assert_eq!(column(&report, "month"), json!(["2026-09", "2026-10"]));
     assert_eq!(column(&report, "rate"), json!([1.0, 0.5]));
     assert_eq!(column(&report, "usd_per_applied_edit"), json!([2.0, 0.75]));
+}
+
+/// Wilson's interval for 1,800 of 2,000 is 0.8861 to 0.9124.
+#[test]
+fn a_narrow_interval_shows_tenths() {
+    let world = world("", &[usage("s", "10-01T09:00", json!({"activity": attempts("edit", 1800, 200)}))]);
+    assert!(run(&world, "edits").success().contains("90.0%  88.6-91.2%"));
 }
