@@ -15,8 +15,8 @@ use crate::ledger::Ledger;
 use crate::report::Books;
 use crate::report::budget::Check;
 
-/// A scan does not block readers, so a lock that lasts is no ordinary one.
-const PATIENCE: Duration = Duration::from_millis(50);
+/// A scan blocks readers only while it closes the ledger, so a lock that lasts is no ordinary one.
+const PATIENCE: Duration = Duration::from_millis(400);
 
 /// Decides on a question that `state` has observed, and logs the verdict.
 pub fn decide(
@@ -96,5 +96,5 @@ fn stop(state: &mut State, question: &Question, passed: &[(&Check, u64)], now: i
     state.log.add(now, Some(session), Event::Stop, &reason);
     let legs = passed.iter().map(leg).collect();
     state.stops.push(Stop { millis: now, session: session.clone(), way_on: way_on.clone(), legs });
-    Verdict::Stop { reason: format!("tokledger stopped this run. {reason}"), way_on }
+    Verdict::Stop(format!("tokledger stopped this run. {reason} {way_on}"))
 }

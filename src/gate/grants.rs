@@ -101,6 +101,10 @@ impl State {
         for grant in &grants {
             self.log.add(now, Some(&stop.session), Event::Allow, &grant.describe());
         }
+        // Other sessions that the same limits stopped can go on too.
+        let is_raised =
+            |leg: &Leg| grants.iter().any(|grant| grant.session.is_none() && grant.leg.limit == leg.limit);
+        self.stops.retain(|other| !other.legs.iter().all(is_raised));
         self.grants.extend(grants.iter().cloned());
         Ok(grants)
     }

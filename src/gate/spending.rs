@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use chrono_tz::Tz;
-use rustc_hash::FxHashMap;
-use tokledger_adapters::{Claim, Context, Cost, Tokens, Usage};
+use rustc_hash::{FxHashMap, FxHashSet};
+use tokledger_adapters::{Claim, Context, Cost, Tokens, Usage, hook};
 
 use super::State;
 use super::state::DAY_MILLIS;
@@ -26,6 +26,7 @@ pub(super) fn checks(
     (zone, now): (Tz, i64),
 ) -> Result<Vec<Check>> {
     let live = unread(books, state, now)?;
+    let twins = settings_of_twins(books, &live)?;
     let mut contexts: Vec<&Arc<Context>> = live.iter().map(|claim| &claim.context).chain([asker]).collect();
     contexts.sort();
     contexts.dedup();
@@ -55,9 +56,11 @@ pub(super) fn checks(
         } else {
             totals = budget::sum(&selection)?;
         }
-        for claim in live.iter().filter(|claim| millis.contains(&claim.time.millis)) {
+        let selected: FxHashSet<i64> = selection.groups.iter().map(|group| group.setting.id).collect();
+        for (claim, twin) in live.iter().zip(&twins) {
             let group = groups[&*claim.context];
-            if filter.admits(group) {
+            let is_in_totals = twin.is_some_and(|setting| selected.contains(&setting));
+            if millis.contains(&claim.time.millis) && filter.admits(group) && !is_in_totals {
                 let provenance = Arc::clone(&group.setting.provenance);
                 totals += totals_of(&Record { claim: claim.clone(), provenance, source: 0, conflict: false });
             }
@@ -111,6 +114,18 @@ fn unread(books: &Books, state: &mut State, now: i64) -> Result<Vec<Claim<Usage>
     }
     state.pending = kept;
     Ok(unread)
+}
+
+/// For each live claim, the setting under which the ledger has it from another view, if it does.
+/// That view may not know the session, so such a claim still counts where its twin is not selected.
+fn settings_of_twins(books: &Books, live: &[Claim<Usage>]) -> Result<Vec<Option<i64>>> {
+    let mut taken = FxHashSet::default();
+    let setting = |claim: &Claim<Usage>| {
+        let Some(twin) = claim.fact.twin else { return Ok(None) };
+        let twins = books.twins(twin, claim.time.millis, hook::view())?;
+        Ok(twins.into_iter().find(|(row, _)| taken.insert(*row)).map(|(_, setting)| setting))
+    };
+    live.iter().map(setting).collect()
 }
 
 /// An agent may store less output than it knew of, leaving out reasoning. A turn's count must not

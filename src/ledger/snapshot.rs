@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
 use rusqlite::{DropBehavior, OptionalExtension, Result, Transaction, params};
-use tokledger_adapters::{Diagnostic, Key};
+use tokledger_adapters::{Diagnostic, Key, Twin};
 
 use super::{Ledger, Setting, Stored, contexts, rows};
 use crate::resolve::Record;
@@ -70,6 +70,18 @@ impl Snapshot<'_> {
             let unknown = if row.get(0)? { Claimed::Otherwise } else { Claimed::No };
             Ok(row.get::<_, Option<u64>>(1)?.map_or(unknown, Claimed::WithOutput))
         })
+    }
+
+    /// The ids of the row and the setting of each unpaired record that a claim of `view` could pair with.
+    pub fn twins(&self, twin: Twin, millis: i64, view: &str) -> Result<Vec<(i64, i64)>> {
+        let sql = "SELECT usage.id, context FROM usage JOIN contexts ON contexts.id = context
+                   WHERE twin = ? AND counted AND NOT derived AND time BETWEEN ? AND ? AND view != ?";
+        let (from, to) = (
+            millis.saturating_sub_unsigned(twin.within_millis),
+            millis.saturating_add_unsigned(twin.within_millis),
+        );
+        let mut select = self.transaction.prepare_cached(sql)?;
+        select.query_map(params![twin.fingerprint, from, to, view], |row| row.try_into())?.collect()
     }
 
     /// The path of a record's source, which may be on another machine.

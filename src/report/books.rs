@@ -9,7 +9,7 @@ use std::sync::Arc;
 use anyhow::Result;
 use chrono::NaiveDate;
 use rustc_hash::FxHashMap;
-use tokledger_adapters::{Context, Diagnostic, Key, Usage};
+use tokledger_adapters::{Context, Diagnostic, Key, Twin, Usage};
 
 use super::calendar::{local_time, millis_of};
 use super::{Filter, Totals};
@@ -86,6 +86,10 @@ impl<'a> Books<'a> {
             Entry::Occupied(known) => known.get().clone(),
             Entry::Vacant(place) => place.insert(self.summarise(setting)?).clone(),
         })
+    }
+
+    pub fn twins(&self, twin: Twin, millis: i64, view: &str) -> Result<Vec<(i64, i64)>> {
+        Ok(self.snapshot.twins(twin, millis, view)?)
     }
 
     fn summarise(&self, setting: &Setting) -> rusqlite::Result<Vec<u8>> {

@@ -36,7 +36,7 @@ pub fn ask(global: &Global, args: &Args) -> Result<()> {
         Verdict::Go => Verdict::Go,
         Verdict::Warn(words) => Verdict::Warn(printable(&words)),
         Verdict::Fault(words) => Verdict::Fault(printable(&words)),
-        Verdict::Stop { reason, way_on } => Verdict::Stop { reason: printable(&reason), way_on },
+        Verdict::Stop(words) => Verdict::Stop(printable(&words)),
     };
     let (answer, aside) = hook::answer(args.kind, question.as_ref(), &verdict);
     aside.inspect(|words| messages::note(words));
@@ -61,7 +61,7 @@ fn verdict(global: &Global, args: &Args, asked: &mut Option<Question>) -> Result
         let is_scan_due = state.observe(question, clock.1);
         match question.moment {
             Moment::Request => (decide(&ledger, &app.config, state, question, clock), is_scan_due),
-            Moment::Start | Moment::End => (Ok(Verdict::Go), is_scan_due),
+            Moment::Start | Moment::Reply => (Ok(Verdict::Go), is_scan_due),
         }
     })?;
     if is_scan_due

@@ -102,11 +102,11 @@ impl Hook {
     fn describe(&self) -> String {
         let edited = if self.edited { " (edited)" } else { "" };
         let finding = match (&self.error, self.budgets) {
-            (Some(error), _) => format!("It cannot run, so no budget holds: {error}"),
-            (None, None | Some(0)) => "It runs, but the config has no budget.".to_owned(),
-            (None, Some(count)) => format!("It runs, and holds {}.", counted(count, "budget")),
+            (Some(error), _) => format!("cannot run, so no budget holds: {error}"),
+            (None, None | Some(0)) => "runs, but the config has no budget.".to_owned(),
+            (None, Some(count)) => format!("runs, and holds {}.", counted(count, "budget")),
         };
-        format!("{}{edited}: {} {finding}", self.kind, self.path)
+        format!("The {} hook {}{edited} {finding}", self.kind, self.path)
     }
 }
 

@@ -9,7 +9,7 @@ const OTHER: &str = "1791975600000_other";
 fn a_turn_is_warned_once_and_stopped_after_the_request_that_crosses_its_limit() {
     let world = budgeted(&[TURN]);
     let answers: Vec<Value> = (0..=4).map(|replies| ask(&world, &after(replies))).collect();
-    let warning = json!({"stderr": "tokledger: The turn budget has used 2,000 tokens, of 3,000 tokens."});
+    let warning = json!({"say": "tokledger: The turn budget has used 2,000 tokens, of 3,000 tokens."});
     assert_eq!(answers[..4], [json!({}), json!({}), warning, json!({})]);
     assert_eq!(answers[4]["stop"], true);
     for words in [
@@ -17,7 +17,7 @@ fn a_turn_is_warned_once_and_stopped_after_the_request_that_crosses_its_limit() 
         "did not seem",
         "tokledger hook allow",
     ] {
-        assert_says(&answers[4]["notice"], words);
+        assert_says(&answers[4]["say"], words);
     }
     assert_eq!(ask(&world, &request(SESSION, &[prompt(10)])), json!({}), "a new turn starts afresh");
 }
@@ -30,7 +30,7 @@ fn live_usage_is_not_counted_again_when_it_reaches_the_ledger() {
         store(&world, SESSION, &[prompt(0), reply(1), reply(2)]);
         assert_eq!(world.totals()["observations"], 2);
         assert!(!stops(&world, &after(3)), "{period}");
-        assert_says(&ask(&world, &after(4))["notice"], "used $1.00, which is $0.25 over");
+        assert_says(&ask(&world, &after(4))["say"], "used $1.00, which is $0.25 over");
     }
 }
 
@@ -41,7 +41,7 @@ fn reasoning_that_the_store_drops_still_counts_after_a_scan() {
     thoughtful["metrics"]["reasoningTokenCount"] = json!(2500);
     store(&world, SESSION, &[prompt(0), reply(1)]);
     world.stdout(&["scan"]);
-    assert_says(&ask(&world, &request(SESSION, &[prompt(0), thoughtful]))["notice"], "used 3,500 tokens");
+    assert_says(&ask(&world, &request(SESSION, &[prompt(0), thoughtful]))["say"], "used 3,500 tokens");
 }
 
 #[test]
@@ -53,9 +53,33 @@ fn subagents_count_towards_the_turn_of_their_lead() {
         (payload["parentAgentId"], payload["moment"]) = (json!("agent_lead"), json!(moment));
         ask(&world, &payload)
     };
-    assert_eq!(child("end", &[reply(11)]), json!({}));
-    assert_eq!(child("request", &[reply(21), reply(22)]), json!({"stop": true}));
-    assert_says(&ask(&world, &after(1))["notice"], "used 4,000 tokens");
+    assert_eq!(child("reply", &[reply(11)]), json!({}));
+    assert_eq!(child("request", &[reply(21), reply(22)])["stop"], true);
+    assert_says(&ask(&world, &after(1))["say"], "used 4,000 tokens");
+}
+
+#[test]
+fn a_reply_that_a_saved_stream_has_too_counts_once_in_every_period() {
+    let event = json!({"ts": "2026-10-14T11:00:01.004Z", "type": "agent_event", "event": {"type": "usage", "agentId": "a",
+        "conversationId": "conv_1", "inputTokens": 5900, "outputTokens": 100, "cacheReadTokens": 5000, "cost": 0.25}});
+    for period in ["turn", "session", "day"] {
+        let world = World::new();
+        world.config(&format!("roots = ['home/runs']\n[[budgets]]\nperiod = '{period}'\ntokens = 1"));
+        world.write("runs/events.jsonl", format!("{event}\n"));
+        assert_eq!(world.totals()["observations"], 1);
+        assert_says(&ask(&world, &after(2))["say"], "used 2,000 tokens");
+    }
+}
+
+#[test]
+fn a_models_budget_holds_for_a_new_sessions_first_request() {
+    let world = budgeted(&["period = 'day'\ntokens = 1\nmodel = 'house-model'"]);
+    ask(&world, &request(OTHER, &[reply(21)]));
+    for (model, is_stopped) in [("house-model", true), ("other-model", false)] {
+        let manifest = json!({"provider": "anthropic", "model": model});
+        world.write(&format!(".cline/data/sessions/{SESSION}/{SESSION}.json"), manifest.to_string());
+        assert_eq!(stops(&world, &after(0)), is_stopped);
+    }
 }
 
 #[test]
@@ -74,7 +98,7 @@ fn a_stop_says_when_the_agent_repeats_itself() {
         messages.extend((2..=4).map(reply));
         messages[2..].iter_mut().for_each(|message| message["calls"] = calls.clone());
         let answer = ask(&budgeted(&[TURN]), &request(SESSION, &messages));
-        assert_says(&answer["notice"], &format!("its last 3 replies {words}"));
+        assert_says(&answer["say"], &format!("its last 3 replies {words}"));
     }
 }
 
@@ -104,7 +128,7 @@ fn another_agents_usage_is_scanned_in_the_background() {
         assert!(Instant::now() < deadline, "no scan ran");
         std::thread::sleep(Duration::from_millis(100));
     }
-    assert_says(&ask(&world, &after(0))["notice"], "used $6.00");
+    assert_says(&ask(&world, &after(0))["say"], "used $6.00");
 }
 
 #[test]
@@ -118,9 +142,9 @@ fn an_unpriced_model_is_held_by_tokens_and_the_user_is_told_once() {
             .for_each(|reply| drop(reply["metrics"].as_object_mut().unwrap().remove("cost")));
         ask(&world, &payload)
     };
-    assert_says(&unpriced(1)["stderr"], "Dollar limits cannot hold");
+    assert_says(&unpriced(1)["say"], "Dollar limits cannot hold");
     assert_eq!(unpriced(1), json!({}));
-    assert_says(&unpriced(3)["notice"], "over its limit of 2,000 tokens");
+    assert_says(&unpriced(3)["say"], "over its limit of 2,000 tokens");
 }
 
 #[test]
@@ -136,7 +160,7 @@ fn allow_grants_one_leg_from_where_the_session_stopped() {
     assert_eq!(run(&world, &["hook", "allow"]).code, 2, "one stop, one leg");
     assert_eq!(ask(&world, &after(7)), json!({}));
     assert!(stops(&world, &request(OTHER, &[reply(21), reply(22), reply(23)])));
-    assert_says(&ask(&world, &after(8))["notice"], "over its raised limit of 7,000 tokens");
+    assert_says(&ask(&world, &after(8))["say"], "over its raised limit of 7,000 tokens");
     let unsure = run(&world, &["hook", "allow", "--session", "1791975600000"]);
     assert!(unsure.code == 2 && unsure.stderr.contains(OTHER), "{unsure:?}");
 }
@@ -155,22 +179,31 @@ fn a_shared_limit_is_raised_until_midnight_or_for_one_session() {
 }
 
 #[test]
+fn a_grant_for_today_lifts_every_stop_by_the_same_limit() {
+    for (flag, still_stopped) in [("--today", 0), ("--session", 1)] {
+        let world = budgeted(&["period = 'day'\nusd = 0.5"]);
+        assert!(stops(&world, &after(3)) && stops(&world, &request(OTHER, &[prompt(9)])));
+        run(&world, &["hook", "allow", flag]).success();
+        let status = run(&world, &["hook", "status", "--json"]).json();
+        assert_eq!(status["stopped"].as_array().unwrap().len(), still_stopped);
+    }
+}
+
+#[test]
 fn a_grant_raises_no_limit_but_the_one_that_stopped_the_run() {
     let world = budgeted(&["period = 'turn'\ntokens = 2000", "period = 'month'\nusd = 0.9"]);
     assert!(stops(&world, &after(3)));
     run(&world, &["hook", "allow", "--today"]).success();
     assert!(!stops(&world, &after(3)));
-    assert_says(&ask(&world, &after(4))["notice"], "The month budget");
+    assert_says(&ask(&world, &after(4))["say"], "The month budget");
 }
 
 #[test]
-fn the_terminal_interface_gets_notices_and_a_prompt_that_does_not_teach_the_model_to_allow() {
+fn the_plugin_is_told_when_a_session_is_interactive() {
     let world = budgeted(&[TURN]);
+    assert_eq!(ask(&world, &after(4)).get("interactive"), None);
     world.write(&format!(".cline/data/sessions/{SESSION}/{SESSION}.json"), r#"{"interactive": true}"#);
-    assert_says(&ask(&world, &after(2))["notice"], "used 2,000 tokens");
-    let stop = ask(&world, &after(4));
-    assert_says(&stop["prompt"], "1,000 tokens over");
-    assert!(!stop["prompt"].as_str().unwrap().contains("allow"));
+    assert_eq!(ask(&world, &after(4))["interactive"], true);
 }
 
 #[test]

@@ -26,6 +26,7 @@ static CLINE: LazyLock<PathBuf> = LazyLock::new(|| {
 struct Trial {
     world: World,
     provider: MockProvider,
+    variables: Vec<(&'static str, &'static str)>,
 }
 
 impl Trial {
@@ -42,7 +43,7 @@ impl Trial {
         world.write(".cline/data/settings/providers.json", providers.to_string());
         world.write("shop/price.py", "TAX = 0.2\n");
         world.stdout(&["hook", "install", "--kind", kind]);
-        Self { world, provider }
+        Self { world, provider, variables: Vec::new() }
     }
 
     /// What the user sees of a run. It stays out of Cline's hub, which would outlive the test.
@@ -58,8 +59,11 @@ impl Trial {
             ("CLINE_SESSION_BACKEND_MODE", "local"),
             ("CLINE_NO_AUTO_UPDATE", "1"),
             ("DO_NOT_TRACK", "1"),
+            // On a busy machine Cline can give up compiling a plugin, and run without it.
+            ("CLINE_PLUGIN_IMPORT_TIMEOUT_MS", "120000"),
         ]);
-        let run = Run::of(&mut command);
+        command.env("TMPDIR", self.world.path("tmp/any").parent().unwrap());
+        let run = Run::of(command.envs(self.variables.iter().copied()));
         run.stdout + &run.stderr
     }
 
@@ -115,7 +119,35 @@ fn a_subagent_is_stopped_and_so_is_its_lead() {
         1 => Reply::Call("spawn_agent", json!({"systemPrompt": "You read files.", "task": "Read them all"})),
         _ => read(number),
     });
-    trial.assert_run(&["--act"], 3, &["spawn_agent", "used 3,000 tokens"]);
+    let shown = trial.assert_run(&["--act"], 3, &["spawn_agent", "used 3,000 tokens"]);
+    assert_eq!(shown.matches("tokledger stopped").count(), 1, "{shown}");
+}
+
+#[test]
+#[ignore = "installs Cline from npm"]
+fn a_teammates_loop_is_stopped_and_named() {
+    let trial = Trial::new("turn", "plugin", |number| match number {
+        1 => {
+            Reply::Call("team_spawn_teammate", json!({"agentId": "reader", "rolePrompt": "You read files."}))
+        }
+        2 => Reply::Call("team_run_task", json!({"agentId": "reader", "task": "Read them all"})),
+        _ => read(0),
+    });
+    trial.world.config("[[budgets]]\nperiod = 'turn'\ntokens = 4500");
+    trial.assert_run(&["--act"], 5, &["used 5,000 tokens", "its last 3 replies made the same tool calls"]);
+}
+
+#[test]
+#[ignore = "installs Cline from npm"]
+fn where_standard_error_is_a_log_a_warning_is_shown_when_the_run_ends() {
+    let mut trial = Trial::new("turn", "plugin", |number| if number < 3 { read(number) } else { submit() });
+    // As the hub sets it.
+    trial.variables.push(("CLINE_NO_INTERACTIVE", "1"));
+    trial.assert_run(
+        &[],
+        3,
+        &["Submission recorded", "afterRun failed: tokledger: The turn budget has used 2,000"],
+    );
 }
 
 #[test]

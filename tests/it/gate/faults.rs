@@ -14,7 +14,7 @@ fn a_wrong_config_lets_the_run_go_on() {
     let world = budgeted(&["period = 'turn'\ntokens = 'many'"]);
     let answer = ask(&world, &after(9));
     assert_eq!(answer.get("stop"), None);
-    assert_says(&answer["notice"], "none holds");
+    assert_says(&answer["say"], "none holds");
     assert_says(&logged_error(&world), "line 3");
 }
 
@@ -58,7 +58,7 @@ fn without_a_ledger_live_usage_is_still_held() {
     holder.execute_batch("PRAGMA locking_mode = EXCLUSIVE; BEGIN EXCLUSIVE").unwrap();
     fs::write(damaged.ledger(), "not a ledger").unwrap();
     for (world, cause) in [(&locked, "locked"), (&damaged, "not a tokledger ledger")] {
-        assert_says(&ask(world, &after(1))["stderr"], cause);
+        assert_says(&ask(world, &after(1))["say"], cause);
         assert_eq!(ask(world, &after(2)), json!({}));
         assert!(stops(world, &after(4)));
         assert_says(&logged_error(world), cause);
@@ -69,7 +69,7 @@ fn without_a_ledger_live_usage_is_still_held() {
 fn a_damaged_state_is_replaced_and_an_unusable_one_is_reported() {
     let world = budgeted(&[TURN]);
     fs::write(world.outside("ledger.db.gate"), "").unwrap();
-    assert_says(&ask(&world, &after(4))["notice"], "cannot use the gate's folder");
+    assert_says(&ask(&world, &after(4))["say"], "cannot use the gate's folder");
     fs::remove_file(world.outside("ledger.db.gate")).unwrap();
     ask(&world, &after(0));
     fs::write(world.outside("ledger.db.gate/state.json"), "{\"pend").unwrap();

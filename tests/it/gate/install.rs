@@ -19,7 +19,7 @@ fn installing_twice_changes_nothing_and_shows_a_budget_that_works() {
 
     world.config(&said[said.find("[[budgets]]").unwrap()..]);
     assert_eq!(ask(&world, &after(149)), json!({}));
-    assert_says(&ask(&world, &after(150))["stderr"], "used 150,000 tokens, of 300,000");
+    assert_says(&ask(&world, &after(150))["say"], "used 150,000 tokens, of 300,000");
 }
 
 #[test]

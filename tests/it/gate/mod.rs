@@ -7,6 +7,8 @@ mod faults;
 mod install;
 #[cfg(unix)]
 mod mock_provider;
+#[cfg(unix)]
+mod plugin;
 
 use std::fs::{self, File};
 

@@ -6,7 +6,7 @@ mod question;
 mod script;
 
 pub use answer::{Verdict, answer};
-pub use question::{Moment, Question, question};
+pub use question::{Moment, Question, question, view};
 pub use script::{comment_mark, paths, script, stamp_path};
 
 /// A way to be called by Cline.

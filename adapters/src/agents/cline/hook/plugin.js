@@ -1,24 +1,34 @@
 // Asks tokledger before each of Cline's requests. `tokledger hook uninstall` removes it.
 import { execFileSync } from "node:child_process";
 import { writeFileSync, writeSync } from "node:fs";
+import { env } from "node:process";
 
 /**
  * @typedef {{ type: string, text?: string, toolName?: string, input?: unknown }} Part
  * @typedef {{ id: string, role: string, createdAt: number, content: Part[], metrics?: object, modelInfo?: object }} Message
- * @typedef {{ parentAgentId?: string | null, iteration: number, messages: Message[], usage: { inputTokens: number } }} Snapshot
+ * @typedef {{ agentId: string, parentAgentId?: string | null, iteration: number, messages: Message[] }} Snapshot
  * @typedef {{ session?: { sessionId?: string }, workspaceInfo?: { rootPath?: string }, emitEvent?: (name: string, payload: object) => void }} Host
- * @typedef {{ stop?: boolean, stderr?: string, notice?: string, prompt?: string }} Answer
+ * @typedef {{ stop?: boolean, say?: string, fault?: "lasting" | "passing", interactive?: boolean }} Answer
  */
 
 const SETTINGS = { program: "tokledger", args: [""], stamp: "" };
 
+// Cline's background hub sets this for itself. Its standard error is a log file.
+const IS_IN_HUB = env.CLINE_NO_INTERACTIVE === "1";
+
 /** @type {Host} */
 let host = {};
-/** @type {string | undefined} */
-let notice;
-/** @type {string | undefined} */
-let queuedPrompt;
+let isInteractive = false;
 let hasGivenNotice = false;
+/** @type {string[]} */
+const queuedPrompts = [];
+/** @type {Set<string>} */
+const faults = new Set();
+/**
+ * The lead's run, with its subagents' and teammates'. `held` is said when it ends.
+ * @type {{ lead: string, isStopped: boolean, held: string[] } | undefined}
+ */
+let run;
 
 /** @type {(moment: string, snapshot?: Snapshot) => Answer} */
 function ask(moment, snapshot) {
@@ -35,16 +45,42 @@ function ask(moment, snapshot) {
     const options = { input, timeout: 2500, windowsHide: true };
     return JSON.parse(execFileSync(SETTINGS.program, SETTINGS.args, { ...options, stdio: "pipe" }).toString());
   } catch (error) {
+    if (/** @type {NodeJS.ErrnoException} */ (error).code === "ETIMEDOUT") {
+      return { fault: "passing", say: "tokledger did not answer in time, so a request went unchecked." };
+    }
     const cause = String(error).split("\n")[0];
-    return { notice: `tokledger did not answer (${cause}), so no budget holds. See \`tokledger hook status\`` };
+    return { fault: "lasting", say: `tokledger did not answer (${cause}), so no budget holds. See \`tokledger hook status\`.` };
   }
 }
 
-// Cline never shows the reason for a stop, but it shows a plugin's first error, and carries on.
-function giveNotice() {
-  const text = notice;
-  notice = undefined;
-  if (text) throw new Error(text);
+/**
+ * Cline never shows the reason for a stop, but it shows a plugin's first error, and carries on.
+ * @type {(words: string) => void}
+ */
+function giveNotice(words) {
+  if (hasGivenNotice) return void writeSync(2, `${words}\n`);
+  hasGivenNotice = true;
+  // Cline adds a full stop.
+  throw new Error(words.replace(/\.$/, ""));
+}
+
+/** @type {(answer: Answer) => void} */
+function tell({ stop, say, fault, interactive }) {
+  isInteractive ||= interactive === true;
+  if (!say || !run || faults.has(say) || (stop && run.isStopped)) return;
+  if (fault) faults.add(say);
+  if (stop) run.isStopped = true;
+  if (isInteractive && (stop || hasGivenNotice)) {
+    queuedPrompts.push(say);
+    host.emitEvent?.("queue_message", { prompt: say });
+  } else if (isInteractive || fault === "lasting") {
+    giveNotice(say);
+  } else if (stop || IS_IN_HUB) {
+    // A headless run takes no prompt, so its one notice must wait until all is known.
+    run.held.push(say);
+  } else {
+    writeSync(2, `${say}\n`);
+  }
 }
 
 export default {
@@ -67,26 +103,30 @@ export default {
     /** @type {(context: { snapshot: Snapshot }) => { stop: true } | undefined} */
     beforeModel({ snapshot }) {
       // A queued prompt is there to be read by the user, and must cost no request.
-      const isOurs = (/** @type {Part} */ part) => queuedPrompt && part.text?.includes(queuedPrompt);
-      if (snapshot.messages.at(-1)?.content.some(isOurs)) return { stop: true };
-      const answer = ask("request", snapshot);
-      if (answer.stderr) writeSync(2, `${answer.stderr}\n`);
-      if (answer.notice && !hasGivenNotice) {
-        [notice, hasGivenNotice] = [answer.notice, true];
-      } else if (answer.prompt) {
-        queuedPrompt = answer.prompt;
-        host.emitEvent?.("queue_message", { prompt: queuedPrompt });
-      } else if (answer.notice && answer.stop) {
-        writeSync(2, `${answer.notice}.\n`);
+      const last = snapshot.messages.at(-1)?.content ?? [];
+      const queued = queuedPrompts.findIndex((prompt) => last.some((part) => part.text?.includes(prompt)));
+      if (queued >= 0) {
+        queuedPrompts.splice(queued, 1);
+        return { stop: true };
       }
-      if (answer.stop) return { stop: true };
-      giveNotice();
-      return undefined;
+      run ??= { lead: snapshot.agentId, isStopped: false, held: [] };
+      const answer = ask("request", snapshot);
+      tell(answer);
+      return answer.stop ? { stop: true } : undefined;
+    },
+    /**
+     * A reply may start a subagent, which asks before its lead does again.
+     * @type {(context: { snapshot: Snapshot, assistantMessage: Message }) => void}
+     */
+    afterModel({ snapshot, assistantMessage }) {
+      ask("reply", { ...snapshot, messages: [assistantMessage] });
     },
     /** @type {(context: { snapshot: Snapshot }) => void} */
     afterRun({ snapshot }) {
-      if (snapshot.usage.inputTokens > 0) ask("end", snapshot);
-      giveNotice();
+      if (run?.lead !== snapshot.agentId) return;
+      const { held } = run;
+      run = undefined;
+      if (held.length > 0) giveNotice(held.join(" "));
     },
   },
 };

@@ -24,20 +24,19 @@ pub enum Moment {
     Start,
     /// The agent is about to spend more. Only this can be stopped.
     Request,
-    /// An agent's run is over, and this reports its last reply.
-    End,
+    /// A reply has come, and has been paid for.
+    Reply,
 }
 
 #[derive(Debug)]
 pub struct Question {
     pub moment: Moment,
-    /// Its session is the root one. It has no model before the run's first reply.
+    /// Its session is the root one. It may lack a model before the run's first reply.
     pub context: Arc<Context>,
     /// When the user last spoke, if the payload tells.
     pub turn_started: Option<i64>,
     /// Recent replies, oldest first, which the ledger may or may not have.
     pub usage: Vec<Claim<Usage>>,
-    pub(super) is_subagent: bool,
     pub(super) is_interactive: bool,
 }
 
@@ -95,9 +94,17 @@ struct SessionContext {
     root_session_id: Option<String>,
 }
 
-#[derive(Deserialize)]
+#[derive(Default, Deserialize)]
+#[serde(default)]
 struct Manifest {
     interactive: bool,
+    provider: Option<String>,
+    model: Option<String>,
+}
+
+/// The view that will hold a question's usage, once it is on disk.
+pub fn view() -> &'static str {
+    Store.format().view
 }
 
 /// An error never quotes the payload, which holds tools' arguments.
@@ -119,23 +126,27 @@ pub fn question(
 fn of_plugin(payload: PluginPayload, homes: &[Home]) -> Question {
     let manifest = session_folder(&payload.session_id, homes)
         .and_then(|folder| read_pointer_file(&folder.join(format!("{}.json", payload.session_id))))
-        .and_then(|text| serde_json::from_str::<Manifest>(&text).ok());
+        .and_then(|text| serde_json::from_str::<Manifest>(&text).ok())
+        .unwrap_or_default();
     let mut context =
         Arc::new(Context { project: payload.root_path, ..Context::new(CLINE.id, payload.session_id) });
     // Earlier replies may have been imported from another agent, which was billed for them.
     let own = payload.iteration.saturating_sub(usize::from(payload.moment == Moment::Request));
     let replies: Vec<_> = payload.messages.iter().filter(|message| message.role.is("assistant")).collect();
-    let replies = replies.iter().skip(replies.len().saturating_sub(own));
-    let usage = replies.filter_map(|reply| claim(reply, &mut context)).collect();
+    let own = replies.iter().skip(replies.len().saturating_sub(own));
+    let usage = own.filter_map(|reply| claim(reply, &mut context)).collect();
     let is_subagent = payload.parent_agent_id.is_some();
     let prompt = payload.messages.iter().rfind(|message| message.opening.is(USER_INPUT) && !is_subagent);
+    // The manifest names the model that the lead began with, and is not updated.
+    if replies.is_empty() && prompt.is_some() {
+        Context::set_model(&mut context, manifest.provider.as_deref(), manifest.model.as_deref());
+    }
     Question {
         moment: payload.moment,
         context,
         turn_started: prompt.and_then(|message| message.created_at.millis()),
         usage,
-        is_subagent,
-        is_interactive: manifest.is_some_and(|manifest| manifest.interactive),
+        is_interactive: manifest.interactive,
     }
 }
 
@@ -155,6 +166,7 @@ fn claim(reply: &LiveMessage, context: &mut Arc<Context>) -> Option<Claim<Usage>
         tokens: sink.tokens(0, counts),
         cost: sink.cost(0, metrics.cost).filter(|cost| metrics::is_trusted(cost, context)),
         tools,
+        twin: Some(metrics.twin()),
         ..Usage::default()
     };
     Some(Claim::new(key!("cline", id, millis), context, Time::exact(millis), 0, usage))
@@ -189,7 +201,6 @@ fn of_file(payload: FilePayload, homes: &[Home], limits: Limits) -> Option<Quest
         context,
         turn_started: usage.iter().filter_map(|claim| claim.turn).max(),
         usage,
-        is_subagent: false,
         is_interactive: false,
     })
 }
