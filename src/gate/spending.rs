@@ -34,6 +34,7 @@ pub(super) fn checks(
     let groups: FxHashMap<&Context, &Group> =
         groups.iter().map(|group| (&*group.setting.context, group)).collect();
 
+    state.rates.renew(&books.pricer);
     let mut checks = Vec::new();
     for budget in &config.budgets {
         let mut filter = budget::scoped(&Filter::everything(zone), budget);
@@ -42,9 +43,8 @@ pub(super) fn checks(
         }
         let (period, millis) = narrow(&mut filter, budget, asker, state, now);
         let has_dollars = budget.limits.iter().any(|limit| limit.unit == Unit::Usd);
-        // Pricing can mean decoding the catalogue, which takes longer than all the rest.
-        let totals_of = |record: &Record<Usage>| {
-            Totals::of(record, has_dollars.then(|| books.pricer.price(&record.claim)).flatten())
+        let mut totals_of = |record: &Record<Usage>| {
+            Totals::of(record, has_dollars.then(|| state.rates.price(&books.pricer, &record.claim)).flatten())
         };
         let (selection, mut totals) = (books.select(filter.clone())?, Totals::default());
         if budget.period == BudgetPeriod::Turn {

@@ -13,6 +13,7 @@ use tokledger_adapters::{Claim, Usage};
 
 use super::grants::{Grant, Stop};
 use super::log::{Event, Log};
+use crate::pricing::RateMemo;
 
 pub(super) const DAY_MILLIS: i64 = 24 * 60 * 60 * 1000;
 
@@ -37,6 +38,7 @@ pub struct State {
     pub stops: Vec<Stop>,
     pub grants: Vec<Grant>,
     pub log: Log,
+    pub(super) rates: RateMemo,
     scan_started: i64,
 }
 

@@ -14,7 +14,7 @@ use tokledger_adapters::Context;
 use super::{Editions, Rates, Schedule, spellings};
 
 /// Rates change at midnight or, for off-peak prices, on the half hour.
-const STEP_MILLIS: i64 = 30 * 60 * 1000;
+pub(super) const STEP_MILLIS: i64 = 30 * 60 * 1000;
 
 const SMALL: u64 = 1_000;
 const HUGE: u64 = 1 << 30;

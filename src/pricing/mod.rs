@@ -2,6 +2,7 @@
 
 mod catalogue;
 mod editions;
+mod memo;
 mod rates;
 mod spellings;
 
@@ -11,6 +12,7 @@ use std::sync::Arc;
 
 use catalogue::Catalogue;
 pub use editions::{Editions, install, update_file_name};
+pub use memo::RateMemo;
 pub use rates::{Rates, Schedule};
 pub use spellings::runs_locally;
 use tokledger_adapters::{Claim, Context, Key, Usage};
@@ -85,13 +87,21 @@ impl Pricer {
     }
 
     pub fn price(&self, claim: &Claim<Usage>) -> Option<Price> {
+        self.price_with(claim, || self.catalogue_schedule(&claim.context, claim.time.millis))
+    }
+
+    fn price_with(
+        &self,
+        claim: &Claim<Usage>,
+        listed: impl FnOnce() -> Option<Rc<Schedule>>,
+    ) -> Option<Price> {
         let (context, millis, usage) = (&claim.context, claim.time.millis, &claim.fact);
         let recorded = usage.cost.map(|cost| Price {
             nano_usd: cost.nano_usd,
             basis: if cost.rough { Basis::Estimated } else { Basis::Recorded },
         });
         let by_user = || self.user_schedule(context, millis)?.price(usage);
-        let by_catalogue = || self.catalogue_schedule(context, millis)?.price(usage);
+        let by_catalogue = || listed()?.price(usage);
         match self.only {
             Some(CostSource::Recorded) => recorded,
             Some(CostSource::Computed) => by_user().or_else(by_catalogue),

@@ -1,13 +1,13 @@
 //! Rates, and the arithmetic that turns tokens into dollars.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use tokledger_adapters::{Tokens, Usage};
 
 use super::{Basis, Price};
 use crate::config::UserPrice;
 
 /// US dollars per million tokens.
-#[derive(Debug, Clone, Copy, PartialEq, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub struct Rates {
     pub input: f64,
     pub cache_read: f64,
@@ -20,7 +20,7 @@ pub struct Rates {
 }
 
 /// A model's rates at one moment.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Schedule {
     pub base: Rates,
     /// Ascending. A request with more input than the threshold takes these rates for all its tokens.

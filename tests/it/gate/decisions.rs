@@ -148,6 +148,26 @@ fn an_unpriced_model_is_held_by_tokens_and_the_user_is_told_once() {
 }
 
 #[test]
+fn remembered_rates_follow_the_date_and_the_config() {
+    let budget = "[[budgets]]\nperiod = 'total'\nusd = 0.01";
+    let world = World::new();
+    world.config(budget);
+    // OpenAI cut o3's output from $40 to $8 a million tokens on 10 June 2025.
+    let (cut, day, now) = (1_749_513_600_000_i64, 86_400_000, "2025-06-12T00:00:00Z");
+    let reply = |millis| {
+        json!({"id": "msg", "role": "assistant", "createdAt": millis, "modelInfo": {"id": "o3", "provider": "openai"},
+            "metrics": {"inputTokens": 0, "outputTokens": 1_000_000}})
+    };
+    let said = |millis| ask_at(&world, now, &request(SESSION, &[reply(millis)]))["say"].take();
+    assert_says(&said(cut - day), "$40.00");
+    assert_says(&said(cut + day), "$48.00");
+    assert_says(&said(cut - 2 * day), "$88.00");
+    world.config(&format!("{budget}\n[aliases]\no3 = 'gpt-4o'"));
+    // Three times $10.
+    assert_says(&said(cut + day), "$30.00");
+}
+
+#[test]
 fn allow_grants_one_leg_from_where_the_session_stopped() {
     let world = budgeted(&["period = 'session'\ntokens = 2000"]);
     assert_eq!(run(&world, &["hook", "allow"]).code, 2, "nothing is stopped");
