@@ -5,22 +5,31 @@ use std::io::{self, Write};
 
 use rustc_hash::FxHashMap;
 use serde::Serialize;
-use serde_json::Value;
-use serde_json::value::RawValue;
 
-use super::printable;
+use super::{leaves, printable};
 
 pub(super) fn write(
     blank: &impl Serialize,
     rows: impl Iterator<Item = io::Result<impl Serialize>>,
     out: &mut impl Write,
 ) -> io::Result<()> {
-    let blank = serde_json::to_value(blank)?;
+    let (mut keys, mut defaults) = (Vec::new(), Vec::new());
+    leaves::each(blank, |key, json| {
+        keys.push(key.to_vec());
+        defaults.push(field(json).into_owned());
+    })?;
+    let columns: FxHashMap<&[u8], usize> = keys.iter().map(Vec::as_slice).zip(0..).collect();
     let mut writer = csv::Writer::from_writer(out);
-    writer.write_record(headings("", &blank)).map_err(cause)?;
+    writer.write_record(&keys).map_err(cause)?;
+    let mut fields = Vec::new();
     for row in rows {
-        write_fields(&blank, Some(&serde_json::to_string(&row?)?), &mut writer)?;
-        writer.write_record(None::<&str>).map_err(cause)?;
+        fields.clone_from(&defaults);
+        leaves::each(&row?, |key, json| {
+            if let Some(&column) = columns.get(key) {
+                field(json).as_ref().clone_into(&mut fields[column]);
+            }
+        })?;
+        writer.write_record(&fields).map_err(cause)?;
     }
     writer.flush()
 }
@@ -33,41 +42,19 @@ fn cause(error: csv::Error) -> io::Error {
     }
 }
 
-/// `{"cost": {"usd": 1}}` has the heading `cost_usd`.
-fn headings(key: &str, blank: &Value) -> Vec<String> {
-    let Value::Object(fields) = blank else { return vec![key.to_owned()] };
-    let joint = if key.is_empty() { "" } else { "_" };
-    fields.iter().flat_map(|(name, blank)| headings(&format!("{key}{joint}{name}"), blank)).collect()
-}
-
-/// Takes the row as JSON text, since a tree of values for each would take most of an export's time.
-fn write_fields(blank: &Value, json: Option<&str>, writer: &mut csv::Writer<impl Write>) -> io::Result<()> {
-    let Value::Object(fields) = blank else {
-        let written = match json {
-            Some(json) => writer.write_field(field(json)?.as_ref()),
-            None => writer.write_field(field(&blank.to_string())?.as_ref()),
-        };
-        return written.map_err(cause);
-    };
-    let own: Option<FxHashMap<&str, &RawValue>> = serde_json::from_str(json.unwrap_or("null"))?;
-    let json_of = |name: &str| Some(own.as_ref()?.get(name)?.get());
-    fields.iter().try_for_each(|(name, blank)| write_fields(blank, json_of(name), writer))
-}
-
-fn field(json: &str) -> io::Result<Cow<'_, str>> {
-    Ok(match json {
-        "null" => "".into(),
-        _ if json.starts_with('"') => inert(&serde_json::from_str::<String>(json)?).into(),
-        _ if json.starts_with('[') => match serde_json::from_str::<Vec<String>>(json) {
-            Ok(texts) => inert(&texts.join(" | ")).into(),
-            Err(_) => printable(json).into(),
-        },
+fn field(json: &[u8]) -> Cow<'_, [u8]> {
+    let text = match json {
+        b"null" => return Cow::default(),
+        [b'"', ..] => serde_json::from_slice(json).map(|text: String| inert(&text)),
+        [b'[', ..] => serde_json::from_slice(json).map(|texts: Vec<String>| inert(&texts.join(" | "))),
         // Rust's own formatting has no exponents, which some spreadsheets' locales would misread.
-        _ if json.contains(['.', 'e']) => {
-            json.parse().map_or(json.into(), |number: f64| number.to_string().into())
+        [b'0'..=b'9' | b'-', ..] if !json.iter().all(u8::is_ascii_digit) => {
+            let number = str::from_utf8(json).ok().and_then(|text| text.parse::<f64>().ok());
+            return number.map_or(json.into(), |number| number.to_string().into_bytes().into());
         }
-        _ => json.into(),
-    })
+        _ => return json.into(),
+    };
+    text.unwrap_or_else(|_| printable(&String::from_utf8_lossy(json))).into_bytes().into()
 }
 
 /// An apostrophe makes a spreadsheet take as text what it would otherwise run as a formula.

@@ -8,6 +8,7 @@ pub mod checks;
 mod csv;
 mod fit;
 mod html;
+mod leaves;
 mod markdown;
 mod page;
 mod svg;
