@@ -59,8 +59,10 @@ fn repetition(replies: &[Claim<Usage>]) -> String {
 }
 
 pub(super) fn way_on(passed: &[(&Check, u64)]) -> String {
-    let legs: Vec<String> = passed.iter().map(|(check, _)| amount(check, check.limit.amount)).collect();
-    let allow = format!("`tokledger hook allow` grants {} more", legs.join(" and "));
+    let allow = match passed {
+        [(check, _)] => format!("`tokledger hook allow` grants {} more", amount(check, check.limit.amount)),
+        _ => "`tokledger hook allow` grants each limit's amount again".to_owned(),
+    };
     if passed.iter().all(|(check, _)| check.budget.period == BudgetPeriod::Turn) {
         format!("To go on, send a new message, which starts a new turn. For longer turns, {allow}.")
     } else {

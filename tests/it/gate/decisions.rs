@@ -210,6 +210,14 @@ fn a_grant_for_today_lifts_every_stop_by_the_same_limit() {
 }
 
 #[test]
+fn one_grant_raises_every_limit_that_was_passed() {
+    let world = budgeted(&["period = 'session'\ntokens = 2000", "period = 'day'\nusd = 0.5"]);
+    assert_says(&ask(&world, &after(3))["say"], "grants each limit's amount again");
+    run(&world, &["hook", "allow"]).success();
+    assert!(!stops(&world, &after(5)) && stops(&world, &after(6)));
+}
+
+#[test]
 fn a_grant_raises_no_limit_but_the_one_that_stopped_the_run() {
     let world = budgeted(&["period = 'turn'\ntokens = 2000", "period = 'month'\nusd = 0.9"]);
     assert!(stops(&world, &after(3)));
