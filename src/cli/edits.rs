@@ -35,7 +35,7 @@ pub fn run(app: &App, args: &Args) -> Result<Status> {
         if args.failures {
             let mut failures = failures(&query.selection)?;
             layout.cut(&mut failures, true);
-            to_stdout(|out| render::write_records(failures.into_iter().map(Ok), format, out))?;
+            to_stdout(|out| render::write_records(failures.into_iter(), format, out))?;
         } else {
             app.print(&report)?;
         }

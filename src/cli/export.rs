@@ -1,5 +1,3 @@
-use std::io;
-
 use anyhow::{Result, ensure};
 use serde::Serialize;
 
@@ -63,7 +61,11 @@ fn write<T: Stored, R: Serialize + Default>(
     if records.peek().is_none() {
         query.explain_empty(kind)?;
     }
-    let described =
-        records.map(|found| found.map(|(group, record)| describe(group, record)).map_err(io::Error::other));
-    to_stdout(|out| render::write_records(described, format, out)).map(|()| Status::Done)
+    // Kept apart from a failure to write, which has another cause and another way out.
+    let mut reading = Ok(Status::Done);
+    let described = records
+        .map_while(|found| found.map_err(|error| reading = Err(error)).ok())
+        .map(|(group, record)| describe(group, record));
+    to_stdout(|out| render::write_records(described, format, out))?;
+    reading
 }

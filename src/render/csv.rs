@@ -10,7 +10,7 @@ use super::{leaves, printable};
 
 pub(super) fn write(
     blank: &impl Serialize,
-    rows: impl Iterator<Item = io::Result<impl Serialize>>,
+    rows: impl Iterator<Item = impl Serialize>,
     out: &mut impl Write,
 ) -> io::Result<()> {
     let (mut keys, mut defaults) = (Vec::new(), Vec::new());
@@ -24,7 +24,7 @@ pub(super) fn write(
     let mut fields = Vec::new();
     for row in rows {
         fields.clone_from(&defaults);
-        leaves::each(&row?, |key, json| {
+        leaves::each(&row, |key, json| {
             if let Some(&column) = columns.get(key) {
                 field(json).as_ref().clone_into(&mut fields[column]);
             }
@@ -75,7 +75,7 @@ mod tests {
             json!({"name": null, "cost": null, "list": [{"a": 1}]}),
         ];
         let mut out = Vec::new();
-        super::write(&blank, rows.iter().map(Ok), &mut out).unwrap();
+        super::write(&blank, rows.iter(), &mut out).unwrap();
         let expected = "name,cost_usd,cost_whole,list,ok\n'-1,0.0000001,2,\"a | b,c\",true\n,,0,\"[{\"\"a\"\":1}]\",false\n";
         assert_eq!(String::from_utf8(out).unwrap(), expected);
     }

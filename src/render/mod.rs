@@ -50,7 +50,7 @@ pub fn write(report: &impl Report, format: Format, out: &mut impl Write) -> io::
             report.serialize(&mut serde_json::Serializer::pretty(Escaped(&mut *out)))?;
             writeln!(out)
         }
-        Format::Csv => csv::write(&report.blank_row(), report.rows().iter().map(Ok), out),
+        Format::Csv => csv::write(&report.blank_row(), report.rows().iter(), out),
         Format::Markdown => markdown::write(&report.page(), out),
         Format::Html => html::write(&report.page(), out),
     }
@@ -58,7 +58,7 @@ pub fn write(report: &impl Report, format: Format, out: &mut impl Write) -> io::
 
 /// Writes records as they come: as CSV if that is the format, and otherwise as JSON Lines.
 pub fn write_records<T: Serialize + Default>(
-    records: impl Iterator<Item = io::Result<T>>,
+    records: impl Iterator<Item = T>,
     format: Format,
     out: &mut impl Write,
 ) -> io::Result<()> {
@@ -68,7 +68,7 @@ pub fn write_records<T: Serialize + Default>(
     let mut line = Vec::new();
     for record in records {
         line.clear();
-        serde_json::to_writer(&mut line, &record?)?;
+        serde_json::to_writer(&mut line, &record)?;
         Escaped(&mut *out).write_all(&line)?;
         writeln!(out)?;
     }

@@ -100,6 +100,21 @@ fn a_lost_page_never_gives_a_wrong_figure_and_flipped_bytes_never_a_panic() {
 }
 
 #[test]
+fn damage_that_only_an_export_meets_is_blamed_on_the_ledger() {
+    let world = world_with_ledger();
+    let (lines, whole) = (world.stdout(&["export"]), fs::read(world.ledger()).unwrap());
+    for page in 1..whole.len() / PAGE {
+        let mut damaged = whole.clone();
+        damaged[page * PAGE..][..PAGE].fill(0);
+        fs::write(world.ledger(), damaged).unwrap();
+        let run = world.run(&["export", "--no-scan"]);
+        if run.code != 0 || run.stdout != lines {
+            assert_refused(&run, &["damaged", "backup"]);
+        }
+    }
+}
+
+#[test]
 fn a_read_only_ledger_still_reports_also_in_a_read_only_folder() {
     let world = world_with_ledger();
     let before = all_files(&world);
