@@ -197,6 +197,8 @@ fn only_the_expected_keys_are_compared_and_null_is_not_zero() {
     let (world, case) = basic_case();
     let tokens = |tokens| accept_expecting(&world, &case, json!({"totals": {"tokens": tokens}}));
     tokens(json!({"input": 70827, "reasoning": null})).success();
+    accept_expecting(&world, &case, json!({"schema": 1.0, "totals": {"tokens": {"input": 70827.0}}}))
+        .success();
     assert_says(&tokens(json!({"reasoning": 0})), 1, "totals.tokens.reasoning: expected 0, got null");
     let edits = |edits| accept_expecting(&world, &case, json!({"edits": edits}));
     assert_says(&edits(json!({"denied": null})), 1, "edits.denied: expected null, got 0");

@@ -149,3 +149,10 @@ fn a_feed_can_be_redacted() {
     let written: String = files.iter().map(|file| std::fs::read_to_string(file).unwrap()).collect();
     assert!(written.contains(r#""cost_usd":0.5"#) && !written.contains("secret"), "{written}");
 }
+
+#[test]
+fn a_whole_number_is_the_same_id_with_and_without_a_point() {
+    let world =
+        fed(&[json!(10), json!(10.0), json!("10"), json!(1)].map(|id| json!({"id": id, "output": 1})));
+    assert_has(&world.totals(), json!({"observations": 2, "conflicts": 0}));
+}

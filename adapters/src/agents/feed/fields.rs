@@ -136,7 +136,8 @@ impl Checker<'_> {
 /// A number stands for its digits, so `7` and `"7"` are one id.
 fn name(raw: Raw) -> Option<String> {
     let text = raw.text().map(|text| text.trim().to_owned()).filter(|text| !text.is_empty());
-    text.or_else(|| raw.number().map(|_| raw.json().to_owned()))
+    // A table library may write the id 7 back as 7.0, which must not make a second record.
+    text.or_else(|| raw.number().map(|_| raw.json().trim_end_matches(".0").to_owned()))
 }
 
 fn millis(raw: Raw) -> Option<i64> {
