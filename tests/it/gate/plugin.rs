@@ -7,7 +7,7 @@ use super::*;
 /// Runs turns of that many 1,000-token replies, then any queued prompts, and prints what happened.
 const HOST: &str = r#"
 const { default: { setup, hooks } } = await import(process.argv[1]);
-const [events, queue, messages] = [[], [], []];
+const [events, queue, messages] = [[], [], JSON.parse(process.argv[4])];
 setup({}, { session: { sessionId: process.argv[2] }, emitEvent: (_, { prompt }) => queue.push(prompt) });
 const call = (hook, context) => { try { return hook(context); } catch (error) { events.push(`notice ${error.message}`); } };
 function run(text, replies) {
@@ -32,13 +32,27 @@ console.log(JSON.stringify(events));
 #[test]
 #[ignore = "needs Node"]
 fn every_warning_and_stop_of_an_interactive_session_is_shown_and_costs_no_request() {
+    assert_all_is_shown(true, json!([]));
+}
+
+#[test]
+#[ignore = "needs Node"]
+fn a_resumed_session_is_interactive_whatever_its_manifest_says() {
+    assert_all_is_shown(
+        false,
+        json!([{"id": "old", "role": "assistant", "createdAt": START, "content": []}]),
+    );
+}
+
+fn assert_all_is_shown(is_interactive: bool, history: Value) {
     let world = budgeted(&["period = 'turn'\ntokens = 2500\nwarn_at = 0.5"]);
-    world.write(&format!(".cline/data/sessions/{SESSION}/{SESSION}.json"), r#"{"interactive": true}"#);
+    let manifest = json!({"interactive": is_interactive});
+    world.write(&format!(".cline/data/sessions/{SESSION}/{SESSION}.json"), manifest.to_string());
     world.stdout(&["hook", "install"]);
     world.write(".cline/plugins/package.json", r#"{"type": "module"}"#);
     let mut node = Command::new("node");
     node.args(["--input-type=module", "--eval", HOST]).arg(world.path(".cline/plugins/tokledger.js"));
-    node.args([SESSION, "[3, 9]"]);
+    node.args([SESSION, "[3, 9]", &history.to_string()]);
     node.env_clear().env("HOME", world.home()).env("PATH", std::env::var_os("PATH").unwrap());
 
     let events = Run::of(&mut node).json();

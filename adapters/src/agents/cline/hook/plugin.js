@@ -18,7 +18,8 @@ const IS_IN_HUB = env.CLINE_NO_INTERACTIVE === "1";
 
 /** @type {Host} */
 let host = {};
-let isInteractive = false;
+/** @type {boolean | undefined} */
+let isInteractive;
 let hasGivenNotice = false;
 /** @type {string[]} */
 const queuedPrompts = [];
@@ -109,6 +110,8 @@ export default {
         queuedPrompts.splice(queued, 1);
         return { stop: true };
       }
+      // Only the terminal interface resumes a session, whose manifest may still call it headless.
+      isInteractive ??= snapshot.messages.some((message) => message.role === "assistant");
       run ??= { lead: snapshot.agentId, isStopped: false, held: [] };
       const answer = ask("request", snapshot);
       tell(answer);
