@@ -7,7 +7,9 @@ pub(crate) fn paths(patch: &str) -> Vec<String> {
     let named = |line: &str| {
         FILE_HEADERS.iter().find_map(|header| Some(line.strip_prefix(header)?.trim().to_owned()))
     };
-    patch.lines().filter_map(named).collect()
+    let marks = memchr::memchr_iter(b'*', patch.as_bytes());
+    let line_starts = marks.filter(|&at| at == 0 || patch.as_bytes()[at - 1] == b'\n');
+    line_starts.filter_map(|at| named(patch[at..].lines().next()?)).collect()
 }
 
 #[test]

@@ -1,11 +1,11 @@
 //! The columns that are particular to each kind of record.
 
-use rusqlite::{Result, Row, Statement, params};
+use rusqlite::{Result, Row};
 use tokledger_adapters::{
     Compaction, Cost, Cover, Edit, Outcome, Reason, Tokens, ToolCalls, Trust, Twin, Usage,
 };
 
-use super::rows::{SHARED_COLUMNS, bind, named};
+use super::rows::{Parameters, SHARED_COLUMNS, named, push_all};
 use crate::resolve::Fact;
 
 /// What makes one claim bear on another, besides a shared key.
@@ -24,7 +24,7 @@ pub trait Stored: Fact {
     /// A further condition on the rows that count, as SQL.
     const COUNTS_IF: &str = "TRUE";
 
-    fn bind(&self, insert: &mut Statement) -> Result<()>;
+    fn bind(&self, parameters: &mut Parameters) -> Result<()>;
 
     fn read(row: &Row) -> Result<Self>;
 
@@ -56,7 +56,7 @@ impl Stored for Usage {
     const TABLE: &str = "usage";
     const OWN_COLUMNS: usize = 19;
 
-    fn bind(&self, insert: &mut Statement) -> Result<()> {
+    fn bind(&self, parameters: &mut Parameters) -> Result<()> {
         let Self {
             tokens,
             requests,
@@ -76,7 +76,7 @@ impl Stored for Usage {
             | (u8::from(*lower_bound) * LOWER_BOUND)
             | (u8::from(covers.is_some_and(|cover| cover.judged_by_output)) * JUDGED_BY_OUTPUT)
             | ((*trust as u8) << TRUST_SHIFT);
-        let values = params![
+        push_all![parameters;
             tokens.input,
             tokens.input_uncached,
             tokens.cache_read,
@@ -97,7 +97,7 @@ impl Stored for Usage {
             covers.and_then(|cover| cover.after),
             covers.and_then(|cover| cover.until),
         ];
-        bind(insert, SHARED_COLUMNS, values)
+        Ok(())
     }
 
     fn read(row: &Row) -> Result<Self> {
@@ -160,18 +160,18 @@ impl Stored for Edit {
     const COUNTS_IF: &str =
         "(stands_in_for IS NULL OR NOT EXISTS (SELECT 1 FROM usage WHERE scope = stands_in_for))";
 
-    fn bind(&self, insert: &mut Statement) -> Result<()> {
-        let values = params![
+    fn bind(&self, parameters: &mut Parameters) -> Result<()> {
+        push_all![parameters;
             self.outcome.name(),
             self.reason.map(Reason::name),
             self.partial,
-            self.tool,
+            &self.tool,
             serde_json::to_string(&self.paths).unwrap_or_default(),
             self.after_truncated_read,
             self.failures_hidden,
             self.stands_in_for,
         ];
-        bind(insert, SHARED_COLUMNS, values)
+        Ok(())
     }
 
     fn read(row: &Row) -> Result<Self> {
@@ -193,7 +193,7 @@ impl Stored for Compaction {
     const TABLE: &str = "compactions";
     const OWN_COLUMNS: usize = 0;
 
-    fn bind(&self, _: &mut Statement) -> Result<()> {
+    fn bind(&self, _: &mut Parameters) -> Result<()> {
         Ok(())
     }
 

@@ -6,11 +6,13 @@
 mod contexts;
 mod facts;
 mod forget;
+mod insert;
 mod open;
 mod rows;
 mod settle;
 mod snapshot;
 mod sources;
+mod summaries;
 mod transfer;
 mod writer;
 
@@ -20,6 +22,7 @@ pub use open::hint;
 use rusqlite::Connection;
 pub use snapshot::{Claimed, Snapshot};
 pub use sources::{SourceEntry, SourceUpdate, Stamps};
+pub use summaries::Summariser;
 pub use writer::{Changes, Writer};
 
 pub struct Ledger {

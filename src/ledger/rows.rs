@@ -1,7 +1,7 @@
 //! The columns that the three tables of records share, in the order of the schema.
 
-use rusqlite::types::{FromSqlError, Null};
-use rusqlite::{Result, Row, Statement, ToSql, params};
+use rusqlite::types::FromSqlError;
+use rusqlite::{Result, Row, Statement, ToSql};
 use tokledger_adapters::{Claim, Key, Precision, Time};
 
 use super::{Setting, Stored};
@@ -24,30 +24,45 @@ pub(super) struct StoredRow<T> {
     pub record: Record<T>,
 }
 
-pub(super) fn insert_sql<T: Stored>() -> String {
-    format!(
-        "INSERT OR IGNORE INTO {} VALUES (?{})",
-        T::TABLE,
-        ", ?".repeat(SHARED_COLUMNS + T::OWN_COLUMNS - 1)
-    )
+/// Binds a statement's parameters in turn.
+pub struct Parameters<'s, 'c> {
+    statement: &'s mut Statement<'c>,
+    bound: usize,
 }
 
-/// Returns false, having done nothing, for an anchor whose key has one already.
-pub(super) fn insert<T: Stored>(
-    insert: &mut Statement,
+impl<'s, 'c> Parameters<'s, 'c> {
+    pub(super) fn of(statement: &'s mut Statement<'c>) -> Self {
+        Self { statement, bound: 0 }
+    }
+
+    #[inline]
+    pub(super) fn push(&mut self, value: impl ToSql) -> Result<()> {
+        self.bound += 1;
+        self.statement.raw_bind_parameter(self.bound, value)
+    }
+}
+
+macro_rules! push_all {
+    ($parameters:ident; $($value:expr),+ $(,)?) => { $($parameters.push($value)?;)+ };
+}
+pub(super) use push_all;
+
+pub(super) fn bind<T: Stored>(
+    parameters: &mut Parameters,
+    id: i64,
     record: &Record<T>,
     context: i64,
     role: Role,
     is_anchor: bool,
-) -> Result<bool> {
+) -> Result<()> {
     let claim = &record.claim;
     let precision = match claim.time.precision {
         Precision::Exact => 0,
         Precision::Approximate => 1,
         Precision::FileDate => 2,
     };
-    let values = params![
-        Null,
+    push_all![parameters;
+        id,
         claim.key.0,
         context,
         record.source,
@@ -63,9 +78,7 @@ pub(super) fn insert<T: Stored>(
         record.conflict,
         is_anchor.then_some(1),
     ];
-    bind(insert, 0, values)?;
-    claim.fact.bind(insert)?;
-    insert.raw_execute().map(|inserted| inserted > 0)
+    claim.fact.bind(parameters)
 }
 
 /// Reads a row of `SELECT *`.
@@ -92,10 +105,6 @@ pub(super) fn read<T: Stored>(row: &Row, setting: Setting) -> Result<StoredRow<T
         role: Role { derived: row.get(11)?, counted: row.get(12)? },
         record: Record { claim, provenance: setting.provenance, source: row.get(3)?, conflict: row.get(13)? },
     })
-}
-
-pub(super) fn bind(statement: &mut Statement, skip: usize, values: &[&dyn ToSql]) -> Result<()> {
-    (skip + 1..).zip(values).try_for_each(|(number, value)| statement.raw_bind_parameter(number, value))
 }
 
 /// A text column, parsed without a copy.

@@ -62,7 +62,7 @@ impl<T: Stored> Table<'_, T> {
             let is_revised =
                 now.get(&was.key).is_some_and(|record| !record.claim.fact.has_figures_of(&was.fact));
             self.tally.added -= 1;
-            self.tally.revised += i64::from(is_revised && row.id <= self.last_old_row);
+            self.tally.revised += i64::from(is_revised && !self.inserter.is_new(row.context, row.id));
             self.tally.conflicts -= i64::from(row.record.conflict);
         }
         for record in resolved {

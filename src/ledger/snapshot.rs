@@ -6,13 +6,12 @@ use std::ops::Range;
 use rusqlite::{DropBehavior, OptionalExtension, Result, Transaction, params};
 use tokledger_adapters::{Diagnostic, Key, Twin};
 
+use super::insert::ids_of;
 use super::{Ledger, Setting, Stored, contexts, rows};
 use crate::resolve::Record;
 
-const STAMP_SETTING: &str = "summaries";
-
 pub struct Snapshot<'a> {
-    transaction: Transaction<'a>,
+    pub(super) transaction: Transaction<'a>,
 }
 
 /// What the ledger holds under one key of usage.
@@ -40,22 +39,21 @@ impl Snapshot<'_> {
     /// The records of one setting whose time is within `millis`, in no particular order.
     pub fn records<T: Stored>(&self, setting: &Setting, millis: &Range<i64>) -> Result<Vec<Record<T>>> {
         let sql = format!(
-            "SELECT * FROM {} WHERE context = ? AND counted AND time >= ? AND time < ? AND {}",
+            "SELECT * FROM {} WHERE id >= ? AND id < ? AND counted AND time >= ? AND time < ? AND {}",
             T::TABLE,
             T::COUNTS_IF
         );
+        let ids = ids_of(setting.id);
         let read = |row: &rusqlite::Row| Ok(rows::read(row, setting.clone())?.record);
         self.transaction
             .prepare_cached(&sql)?
-            .query_map([setting.id, millis.start, millis.end], read)?
+            .query_map([ids.start, ids.end, millis.start, millis.end], read)?
             .collect()
     }
 
     /// The ids of the settings that may have such records within `millis`.
     pub fn settings_with<T: Stored>(&self, millis: &Range<i64>) -> Result<HashSet<i64>> {
-        // One pass over the table is quicker than a walk of the index that visits every row.
-        let sql =
-            format!("SELECT context FROM {} NOT INDEXED WHERE counted AND time >= ? AND time < ?", T::TABLE);
+        let sql = format!("SELECT context FROM {} WHERE counted AND time >= ? AND time < ?", T::TABLE);
         self.transaction.prepare(&sql)?.query_map([millis.start, millis.end], |row| row.get(0))?.collect()
     }
 
@@ -88,58 +86,5 @@ impl Snapshot<'_> {
     pub fn source_path(&self, source: i64) -> Result<Option<String>> {
         let mut select = self.transaction.prepare_cached("SELECT path FROM sources WHERE id = ?")?;
         select.query_row([source], |row| row.get(0)).optional()
-    }
-
-    /// One summary for each of `settings`: the cached one, or else what `build` makes, which is then
-    /// cached until that setting's usage changes. `stamp` stands for all else that they depend on.
-    pub fn summaries(
-        &self,
-        settings: &[&Setting],
-        stamp: &str,
-        mut build: impl FnMut(&Setting) -> Result<Vec<u8>>,
-    ) -> Result<Vec<Vec<u8>>> {
-        let is_current = self
-            .transaction
-            .prepare("SELECT 1 FROM settings WHERE name = ? AND value = ?")?
-            .exists([STAMP_SETTING, stamp])?;
-        let mut select = self.transaction.prepare("SELECT context, data FROM summaries WHERE ?")?;
-        let cached = select.query_map([is_current], |row| Ok((row.get(0)?, row.get(1)?)))?;
-        let mut cached: HashMap<i64, Vec<u8>> = cached.collect::<Result<_>>()?;
-
-        let (mut summaries, mut built) = (Vec::with_capacity(settings.len()), Vec::new());
-        for setting in settings {
-            summaries.push(match cached.remove(&setting.id) {
-                Some(summary) => summary,
-                None => {
-                    built.push((setting.id, summaries.len()));
-                    build(setting)?
-                }
-            });
-        }
-        if !built.is_empty() {
-            // SQLite refuses this at once if another process is writing or has written since the
-            // snapshot began. The next report then builds them again, and nothing is lost.
-            let _ = self.cache(
-                is_current,
-                stamp,
-                built.iter().map(|&(id, index)| (id, summaries[index].as_slice())),
-            );
-        }
-        Ok(summaries)
-    }
-
-    fn cache<'s>(
-        &self,
-        is_current: bool,
-        stamp: &str,
-        summaries: impl Iterator<Item = (i64, &'s [u8])>,
-    ) -> Result<()> {
-        if !is_current {
-            self.transaction.execute("DELETE FROM summaries", [])?;
-            self.transaction
-                .execute("INSERT OR REPLACE INTO settings VALUES (?, ?)", [STAMP_SETTING, stamp])?;
-        }
-        let mut insert = self.transaction.prepare("INSERT OR REPLACE INTO summaries VALUES (?, ?)")?;
-        summaries.into_iter().try_for_each(|(context, data)| insert.execute(params![context, data]).map(drop))
     }
 }

@@ -55,10 +55,11 @@ impl Import<'_> {
                 rows::read::<T>(row, self.contexts.get(self.from, row.get(CONTEXT_COLUMN)?)?)?.record;
             batch.push(Record { source: self.source(&record)?, conflict: false, ..record });
             if batch.len() == BATCH {
-                table.add(std::mem::take(&mut batch), None)?;
+                table.add(&batch, None)?;
+                batch.clear();
             }
         }
-        Ok(table.add(batch, None)?)
+        Ok(table.add(&batch, None).map(drop)?)
     }
 
     /// Brings over a source's path and faults, but not its checkpoint: this ledger has not read it.

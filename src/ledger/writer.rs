@@ -9,6 +9,7 @@ use tokledger_adapters::{Compaction, Edit, Key, Usage};
 
 use super::contexts::Contexts;
 use super::facts::Link;
+use super::insert::Inserter;
 use super::rows::{self, CONTEXT_COLUMN, Role, StoredRow};
 use super::{Ledger, Stored};
 use crate::resolve::{self, Record};
@@ -69,21 +70,20 @@ impl Writer<'_> {
     pub(super) fn settle(&mut self) -> Result<Changes> {
         let changes = Changes { usage: self.usage.settle()?, edits: self.edits.settle()? };
         self.compactions.settle()?;
-        for context in &self.usage.changed_contexts {
-            self.transaction.prepare_cached("DELETE FROM summaries WHERE context = ?")?.execute([context])?;
-        }
+        self.drop_outdated_summaries()?;
         Ok(changes)
     }
 }
 
+/// A context's id, and records in it.
+type InContext<'r, T> = (i64, Vec<&'r Record<T>>);
+
 /// One kind of record, while it is being written.
 pub struct Table<'a, T> {
     pub(super) database: &'a Connection,
-    insert: CachedStatement<'a>,
+    pub(super) inserter: Inserter<'a>,
     by_key: CachedStatement<'a>,
     contexts: Contexts,
-    /// Rows up to this one were there before the transaction.
-    pub(super) last_old_row: i64,
     /// Keys whose claims have changed and must be resolved again.
     pub(super) unsettled: Vec<Key>,
     pub(super) changed_contexts: FxHashSet<i64>,
@@ -93,13 +93,11 @@ pub struct Table<'a, T> {
 
 impl<'a, T: Stored> Table<'a, T> {
     fn new(database: &'a Connection) -> Result<Self> {
-        let last_row = format!("SELECT coalesce(max(id), 0) FROM {}", T::TABLE);
         Ok(Self {
             database,
-            insert: database.prepare_cached(&rows::insert_sql::<T>())?,
+            inserter: Inserter::new::<T>(database),
             by_key: database.prepare_cached(&format!("SELECT * FROM {} WHERE key = ?", T::TABLE))?,
             contexts: Contexts::default(),
-            last_old_row: database.query_row(&last_row, [], |row| row.get(0))?,
             unsettled: Vec::new(),
             changed_contexts: FxHashSet::default(),
             tally: Tally::default(),
@@ -107,29 +105,54 @@ impl<'a, T: Stored> Table<'a, T> {
         })
     }
 
-    /// `reread` is the source that `claims` are a whole new reading of, if they are.
-    pub fn add(&mut self, mut claims: Vec<Record<T>>, reread: Option<i64>) -> Result<()> {
-        claims.sort_by_cached_key(|record| record.claim.key);
-        for incoming in claims.chunk_by(|left, right| left.claim.key == right.claim.key) {
-            // The common case: one claim about a new key, which nothing bears on, counts as it stands.
-            if let [only] = incoming
-                && !only.claim.void
-                && self.stands_alone(&only.claim.fact)?
-                && self.insert(only, Role { derived: false, counted: true }, true)?
-            {
-                self.tally.added += 1;
-                continue;
+    /// `reread` is the source that `claims` are a whole new reading of, if they are. Returns the
+    /// contexts that had no rows, and in which some of `claims` are now all that counts.
+    pub fn add<'r>(&mut self, claims: &'r [Record<T>], reread: Option<i64>) -> Result<Vec<InContext<'r, T>>> {
+        let mut by_key: Vec<&Record<T>> = claims.iter().collect();
+        by_key.sort_by_key(|record| u128::from_be_bytes(record.claim.key.0));
+        let (mut lone, mut others, mut twins) = (Vec::new(), Vec::new(), FxHashSet::default());
+        for incoming in by_key.chunk_by(|left, right| left.claim.key == right.claim.key) {
+            match *incoming {
+                [only] if !only.claim.void && self.stands_alone(&only.claim.fact, &mut twins)? => {
+                    lone.push(only)
+                }
+                _ => others.extend(incoming),
             }
+        }
+
+        // The common case: one claim about a new key, which nothing bears on, counts as it stands.
+        let mut new_contexts = Vec::new();
+        for (context, records) in self.by_context(lone)? {
+            let was_empty = self.inserter.is_empty(context)?;
+            let stored =
+                self.inserter.insert(context, &records, Role { derived: false, counted: true }, true)?;
+            self.tally.added += stored as i64;
+            self.changed_contexts.extend((stored > 0).then_some(context));
+            if stored < records.len() {
+                // Some keys were not new. For those that were, the long way changes nothing.
+                others.extend(records);
+            } else if was_empty {
+                new_contexts.push((context, records));
+            }
+        }
+
+        for incoming in others.chunk_by(|left, right| left.claim.key == right.claim.key) {
             let key = incoming[0].claim.key;
             let stored = self.rows_of(key)?;
             let stored_claims = stored.iter().filter(|row| !row.role.derived).map(|row| row.record.clone());
-            self.replace_claims(
-                key,
-                &stored,
-                &resolve::absorb(stored_claims.collect(), incoming.to_vec(), reread),
-            )?;
+            let incoming = incoming.iter().copied().cloned().collect();
+            self.replace_claims(key, &stored, &resolve::absorb(stored_claims.collect(), incoming, reread))?;
         }
-        Ok(())
+        Ok(new_contexts)
+    }
+
+    fn by_context<'r>(&mut self, records: Vec<&'r Record<T>>) -> Result<BTreeMap<i64, Vec<&'r Record<T>>>> {
+        let mut groups: BTreeMap<_, Vec<_>> = BTreeMap::new();
+        for record in records {
+            let context = self.contexts.id(self.database, &record.claim.context, &record.provenance)?;
+            groups.entry(context).or_default().push(record);
+        }
+        Ok(groups)
     }
 
     fn replace_claims(&mut self, key: Key, stored: &[StoredRow<T>], kept: &[Record<T>]) -> Result<()> {
@@ -164,10 +187,13 @@ impl<'a, T: Stored> Table<'a, T> {
         rows.into_iter().try_for_each(|id| self.update("derived = TRUE", [id]))
     }
 
-    fn stands_alone(&self, fact: &T) -> Result<bool> {
+    /// `twins` gathers the fingerprints of claims that are about to be stored.
+    fn stands_alone(&self, fact: &T, twins: &mut FxHashSet<i64>) -> Result<bool> {
         for link in fact.links() {
             let is_linked = match link {
-                Link::Twin(twin) => self.exists("SELECT 1 FROM usage WHERE twin = ?", twin)?,
+                Link::Twin(twin) => {
+                    !twins.insert(twin) || self.exists("SELECT 1 FROM usage WHERE twin = ?", twin)?
+                }
                 Link::Scope(scope) => self.is_covered(scope)?,
                 Link::Covers(_) => true,
             };
@@ -192,11 +218,10 @@ impl<'a, T: Stored> Table<'a, T> {
         self.by_key.query_map([key.0], read)?.collect()
     }
 
-    pub(super) fn insert(&mut self, record: &Record<T>, role: Role, is_anchor: bool) -> Result<bool> {
+    pub(super) fn insert(&mut self, record: &Record<T>, role: Role, is_anchor: bool) -> Result<()> {
         let context = self.contexts.id(self.database, &record.claim.context, &record.provenance)?;
-        let is_inserted = rows::insert(&mut self.insert, record, context, role, is_anchor)?;
-        self.changed_contexts.extend((is_inserted && role.counted).then_some(context));
-        Ok(is_inserted)
+        self.changed_contexts.extend(role.counted.then_some(context));
+        self.inserter.insert(context, &[record], role, is_anchor).map(drop)
     }
 
     /// The key keeps an anchor, if it keeps any row.

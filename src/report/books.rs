@@ -9,17 +9,14 @@ use std::sync::Arc;
 use anyhow::Result;
 use chrono::NaiveDate;
 use rustc_hash::FxHashMap;
-use tokledger_adapters::{Context, Diagnostic, Key, Twin, Usage};
+use tokledger_adapters::{Context, Diagnostic, Key, Twin};
 
 use super::calendar::{local_time, millis_of};
-use super::{Filter, Totals};
+use super::{Filter, Totals, summary};
 use crate::config::{Config, pattern_set};
 use crate::ledger::{Claimed, Ledger, Setting, Snapshot, Stored};
 use crate::pricing::{CostSource, Pricer};
 use crate::resolve::Record;
-
-/// Every time zone's day starts on a quarter of an hour, so sums at this step serve them all.
-const SLICE_MILLIS: i64 = 15 * 60 * 1000;
 
 const ALL_TIME: Range<i64> = i64::MIN..i64::MAX;
 
@@ -84,21 +81,12 @@ impl<'a> Books<'a> {
     fn own_summary(&self, setting: &Setting) -> rusqlite::Result<Vec<u8>> {
         Ok(match self.own_summaries.borrow_mut().entry(setting.id) {
             Entry::Occupied(known) => known.get().clone(),
-            Entry::Vacant(place) => place.insert(self.summarise(setting)?).clone(),
+            Entry::Vacant(place) => place.insert(self.snapshot.summarise(setting, &self.pricer)?).clone(),
         })
     }
 
     pub fn twins(&self, twin: Twin, millis: i64, view: &str) -> Result<Vec<(i64, i64)>> {
         Ok(self.snapshot.twins(twin, millis, view)?)
-    }
-
-    fn summarise(&self, setting: &Setting) -> rusqlite::Result<Vec<u8>> {
-        let mut slices: BTreeMap<i64, Totals> = BTreeMap::new();
-        for record in self.snapshot.records::<Usage>(setting, &ALL_TIME)? {
-            let start = record.claim.time.millis - record.claim.time.millis.rem_euclid(SLICE_MILLIS);
-            *slices.entry(start).or_default() += Totals::of(&record, self.pricer.price(&record.claim));
-        }
-        Ok(postcard::to_stdvec(&slices).unwrap_or_default())
     }
 }
 
@@ -146,17 +134,14 @@ impl<'a> Selection<'a> {
     pub fn slices(&self, mut visit: impl FnMut(&'a Group, i64, &Totals)) -> Result<()> {
         let books = self.books;
         let settings: Vec<&Setting> = self.groups.iter().map(|group| &group.setting).collect();
-        let summaries = match books.pricer.stamp() {
-            Some(prices) => {
-                let stamp = format!("{} {prices}", Totals::LAYOUT_VERSION);
-                books.snapshot.summaries(&settings, &stamp, |setting| books.summarise(setting))?
-            }
-            None => settings.iter().map(|setting| books.own_summary(setting)).collect::<Result<_, _>>()?,
+        let summaries = match books.pricer.only {
+            None => books.snapshot.summaries(&settings, &books.pricer)?,
+            Some(_) => settings.iter().map(|setting| books.own_summary(setting)).collect::<Result<_, _>>()?,
         };
-        for (group, summary) in self.groups.iter().zip(summaries) {
-            let slices: Vec<(i64, Totals)> = match postcard::from_bytes(&summary) {
+        for (group, cached) in self.groups.iter().zip(summaries) {
+            let slices = match summary::slices(&cached) {
                 Ok(slices) => slices,
-                Err(_) => postcard::from_bytes(&books.summarise(&group.setting)?)?,
+                Err(_) => summary::slices(&books.snapshot.summarise(&group.setting, &books.pricer)?)?,
             };
             for (start, totals) in slices.iter().filter(|(start, _)| self.millis.contains(start)) {
                 visit(group, *start, totals);

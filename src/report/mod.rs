@@ -21,6 +21,7 @@ pub mod sources;
 pub mod spend;
 mod statement;
 pub mod statusline;
+mod summary;
 mod timeline;
 mod totals;
 pub mod turns;

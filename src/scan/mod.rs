@@ -15,7 +15,7 @@ use serde::Serialize;
 use tokledger_adapters::{Adapter, Diagnostic, Format, Home, Limits, Source};
 
 use crate::config::{Config, pattern_set};
-use crate::ledger::{Changes, Ledger};
+use crate::ledger::{Changes, Ledger, Summariser};
 
 pub struct Plan {
     /// Searched in each agent's own places.
@@ -143,7 +143,12 @@ pub fn sources(plan: &Plan) -> Vec<(&'static dyn Adapter, Source)> {
 }
 
 /// `progress` is told the bytes done and the bytes in all, and is not called if nothing changed.
-pub fn scan(ledger: &Ledger, plan: &Plan, progress: impl FnMut(u64, u64)) -> Result<Summary> {
+pub fn scan(
+    ledger: &Ledger,
+    plan: &Plan,
+    summariser: &dyn Summariser,
+    progress: impl FnMut(u64, u64),
+) -> Result<Summary> {
     let known = ledger.sources()?;
     let remembered = ledger.diagnostics()?;
     let Discovery { found, places, findings, .. } = Discovery::run(plan, &known);
@@ -183,7 +188,7 @@ pub fn scan(ledger: &Ledger, plan: &Plan, progress: impl FnMut(u64, u64)) -> Res
         let jobs = jobs::group(ledger, changed)?;
         let total = jobs.iter().map(jobs::Job::bytes).sum();
         jobs::run(jobs, plan.limits, |results| {
-            store::store(ledger, plan, results, total, &mut summary, progress)
+            store::store(ledger, plan, summariser, results, total, &mut summary, progress)
         })?;
     }
     summary.findings.sort_by(|left, right| left.path.cmp(&right.path));

@@ -9,7 +9,7 @@ use tokledger_adapters::{Claim, Diagnostic, Reading, Storage};
 
 use super::jobs::{Outcome, Task};
 use super::{Finding, Plan, Summary};
-use crate::ledger::{Ledger, SourceUpdate, Writer};
+use crate::ledger::{Ledger, SourceUpdate, Summariser, Writer};
 use crate::resolve::{Provenance, Record};
 
 /// A commit rewrites much of the key index, so commits are few. An interrupted scan loses at most
@@ -19,6 +19,7 @@ const TRANSACTION_TIME: Duration = Duration::from_secs(3);
 pub(super) fn store(
     ledger: &Ledger,
     plan: &Plan,
+    summariser: &dyn Summariser,
     outcomes: Receiver<Outcome>,
     total_bytes: u64,
     summary: &mut Summary,
@@ -39,7 +40,7 @@ pub(super) fn store(
                         Some(writer) => writer,
                         None => writer.insert(ledger.write()?),
                     };
-                    save(writer, plan, &task, reading, summary)?;
+                    save(writer, plan, summariser, &task, reading, summary)?;
                 }
                 Err(error) => {
                     let format = task.found.adapter.format();
@@ -64,6 +65,7 @@ pub(super) fn store(
 fn save(
     writer: &mut Writer,
     plan: &Plan,
+    summariser: &dyn Summariser,
     task: &Task,
     reading: Reading,
     summary: &mut Summary,
@@ -119,9 +121,9 @@ fn save(
     });
     // A resumed log only adds to what it said. A database's rows restate it.
     let reread = (!resumed || format.storage == Storage::Database).then_some(source);
-    writer.usage.add(records(sink.usage, &provenance, source), reread)?;
-    writer.edits.add(records(sink.edits, &provenance, source), reread)?;
-    writer.compactions.add(records(sink.compactions, &provenance, source), reread)?;
+    writer.add_usage(&records(sink.usage, &provenance, source), reread, summariser)?;
+    writer.edits.add(&records(sink.edits, &provenance, source), reread)?;
+    writer.compactions.add(&records(sink.compactions, &provenance, source), reread)?;
     Ok(())
 }
 

@@ -131,8 +131,7 @@ pub(crate) fn column_or_null<'a>(
 /// A cell's text, unless it is empty. Any column can hold any type, and a wrong one costs only itself.
 pub(crate) fn text_at<'a>(row: &'a Row, column: usize) -> Option<Cow<'a, str>> {
     let bytes = row.get_ref(column).ok()?.as_bytes().ok()?;
-    (!bytes.is_empty())
-        .then(|| str::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Cow::from))
+    (!bytes.is_empty()).then(|| crate::json::lossy(bytes))
 }
 
 fn percent_encoded(path: &Path) -> String {

@@ -12,7 +12,7 @@ use super::mend::mended;
 use super::{Input, Limits, MIB, ReadError, open_regular};
 use crate::Sink;
 
-pub(super) const BUFFER_BYTES: usize = 256 << 10;
+pub(super) const BUFFER_BYTES: usize = 128 << 10;
 
 /// Logs shrink about tenfold. A file that grows far more, and past the document limit, is no log.
 const MAX_EXPANSION: u64 = 200;

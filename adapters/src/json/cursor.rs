@@ -1,6 +1,6 @@
 //! Walks JSON text, checking it and building nothing.
 
-use super::strings::closing_quote;
+use super::strings::Window;
 
 /// Far deeper than any tool's arguments, and shallow enough for a thread's stack.
 const MAX_DEPTH: u32 = 512;
@@ -10,11 +10,12 @@ pub(super) struct Cursor<'a> {
     text: &'a str,
     at: usize,
     depth: u32,
+    window: Window,
 }
 
 impl<'a> Cursor<'a> {
     pub fn new(text: &'a str) -> Self {
-        Self { text, at: 0, depth: 0 }
+        Self { text, at: 0, depth: 0, window: Window::default() }
     }
 
     /// The next byte that is not white space.
@@ -22,6 +23,7 @@ impl<'a> Cursor<'a> {
     pub fn peek(&mut self) -> Option<u8> {
         loop {
             match *self.text.as_bytes().get(self.at)? {
+                byte @ b'!'.. => return Some(byte),
                 b' ' | b'\n' | b'\r' | b'\t' => self.at += 1,
                 byte => return Some(byte),
             }
@@ -56,7 +58,7 @@ impl<'a> Cursor<'a> {
         self.expect(close)
     }
 
-    /// A key as written, with its quotes, and whether it may have escapes.
+    /// A key as written, with its quotes, and whether it has escapes.
     #[inline]
     pub fn key(&mut self) -> Option<(&'a str, bool)> {
         let key = self.string()?;
@@ -97,11 +99,11 @@ impl<'a> Cursor<'a> {
         self.leave(close)
     }
 
-    #[inline]
+    #[inline(always)]
     fn string(&mut self) -> Option<(&'a str, bool)> {
         self.expect(b'"')?;
         let start = self.at - 1;
-        let (end, has_escapes) = closing_quote(self.text.as_bytes(), self.at)?;
+        let (end, has_escapes) = self.window.closing_quote(self.text.as_bytes(), self.at)?;
         self.at = end + 1;
         Some((self.text.get(start..self.at)?, has_escapes))
     }

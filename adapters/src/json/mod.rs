@@ -127,6 +127,11 @@ pub(crate) fn after_key<'a>(json: &'a str, key: &str) -> Option<&'a str> {
     json.split(&format!("\"{key}\"")).skip(1).find_map(|rest| rest.trim_start().strip_prefix(':'))
 }
 
+/// Like `String::from_utf8_lossy`, which is many times slower on text that is valid.
+pub(crate) fn lossy(bytes: &[u8]) -> Cow<'_, str> {
+    simdutf8::basic::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Cow::from)
+}
+
 struct LossyText;
 
 impl Visitor<'_> for LossyText {
@@ -137,7 +142,7 @@ impl Visitor<'_> for LossyText {
     }
 
     fn visit_bytes<E>(self, bytes: &[u8]) -> Result<String, E> {
-        Ok(String::from_utf8_lossy(bytes).into_owned())
+        Ok(lossy(bytes).into_owned())
     }
 }
 

@@ -134,10 +134,13 @@ mod tests {
 
     use super::parse;
 
-    /// JSON text that is dense with escapes, in runs that cross the scanner's blocks.
+    const LONG_TEXT: &str =
+        "text that goes on for longer than one block of the scanner without an escape in it";
+
+    /// JSON text that is dense with escapes, in runs that cross the scanner's blocks and windows.
     fn json() -> impl Strategy<Value = String> {
         let piece = prop::sample::select(
-            &[r"\\", r"\\\\\\", r#"\""#, r"\n", r"\/", r"\u00e9", "n", "é", "plain text"][..],
+            &[r"\\", r"\\\\\\", r#"\""#, r"\n", r"\/", r"\u00e9", "n", "é", "plain text", LONG_TEXT][..],
         );
         let string =
             prop::collection::vec(piece, 0..60).prop_map(|pieces| format!("\"{}\"", pieces.concat())).boxed();

@@ -1,97 +1,97 @@
-//! Finds the end of a JSON string, 64 bytes at a time.
+//! Finds where JSON strings end, 64 bytes at a time.
 //!
 //! Nearly all of an agent's files is text that no adapter reads, and much of that is code, with an
 //! escape every few bytes. A scanner that stops at each escape spends most of a scan here.
 
-use wide::u8x16;
+use fearless_simd::prelude::*;
+use fearless_simd::{Level, dispatch, u8x64};
 
-const LANES: usize = 16;
 const BLOCK: usize = 64;
+const WINDOW_BLOCKS: usize = 16;
 const EVEN_BITS: u64 = 0x5555_5555_5555_5555;
 
-/// The index of the quote that closes the string whose content begins at `start`, and whether the
-/// content may have escapes. `None` if the string is invalid or never ends.
-#[inline]
-pub(super) fn closing_quote(bytes: &[u8], start: usize) -> Option<(usize, bool)> {
-    // Keys and names are short and plain.
-    if let Some(lanes) = bytes.get(start..).and_then(<[u8]>::first_chunk::<LANES>) {
-        let lanes = u8x16::from_array(*lanes);
-        let special = (equal(lanes, b'"') | equal(lanes, b'\\') | control(lanes)).to_bitmask();
-        let first = start + special.trailing_zeros() as usize;
-        if special != 0 && bytes[first] == b'"' {
-            return Some((first, false));
-        }
-    }
-    closing_quote_by_blocks(bytes, start)
-}
-
-fn closing_quote_by_blocks(bytes: &[u8], mut at: usize) -> Option<(usize, bool)> {
-    let (mut first_is_escaped, mut has_escapes) = (false, false);
-    loop {
-        let rest = bytes.get(at..)?;
-        let masks = match rest.first_chunk() {
-            Some(block) => Masks::of(block),
-            // The padding counts as control characters, which ends a string that is cut short.
-            None => {
-                let mut block = [0; BLOCK];
-                block[..rest.len()].copy_from_slice(rest);
-                Masks::of(&block)
-            }
-        };
-        let escaped;
-        (escaped, first_is_escaped) = escaped_bytes(masks.backslashes, first_is_escaped);
-        let ends = masks.quotes & !escaped;
-        let content = ends.wrapping_sub(1) & !ends;
-        has_escapes |= escaped & content != 0;
-        if masks.controls & content != 0 {
-            return None;
-        }
-        let mut unusual = escaped & content & !(masks.quotes | masks.backslashes | masks.usual_escapes);
-        while unusual != 0 {
-            is_escape(&rest[unusual.trailing_zeros() as usize..]).then_some(())?;
-            unusual &= unusual - 1;
-        }
-        if ends != 0 {
-            return Some((at + ends.trailing_zeros() as usize, has_escapes));
-        }
-        at += BLOCK;
-    }
+/// Marks for a stretch of one text, which serve all the strings in it. Those are asked for in order.
+#[derive(Default)]
+pub(super) struct Window {
+    start: usize,
+    end: usize,
+    blocks: [Marks; WINDOW_BLOCKS],
+    /// Whether the byte at `end` follows an escaping backslash.
+    end_is_escaped: bool,
 }
 
 /// One bit for each byte of a block.
-#[derive(Default)]
-struct Masks {
-    quotes: u64,
+#[derive(Clone, Copy, Default)]
+struct Marks {
+    /// What no string goes past: a quote that is not escaped, a control character, a wrong escape.
+    stops: u64,
     backslashes: u64,
-    controls: u64,
-    /// `n` and `t`.
-    usual_escapes: u64,
 }
 
-impl Masks {
-    #[inline]
-    fn of(block: &[u8; BLOCK]) -> Self {
-        let mut masks = Self::default();
-        for (index, lanes) in block.as_chunks::<LANES>().0.iter().enumerate() {
-            let lanes = u8x16::from_array(*lanes);
-            let bits = |matches: u8x16| u64::from(matches.to_bitmask()) << (index * LANES);
-            masks.quotes |= bits(equal(lanes, b'"'));
-            masks.backslashes |= bits(equal(lanes, b'\\'));
-            masks.controls |= bits(control(lanes));
-            masks.usual_escapes |= bits(equal(lanes, b'n') | equal(lanes, b't'));
+impl Window {
+    /// The index of the quote that closes the string whose content begins at `at`, and whether the
+    /// content has escapes. `None` if the string is invalid or never ends.
+    #[inline(always)]
+    pub fn closing_quote(&mut self, bytes: &[u8], mut at: usize) -> Option<(usize, bool)> {
+        let mut has_escapes = false;
+        loop {
+            if at >= self.end {
+                self.move_to(bytes, at);
+            }
+            let (block, bit) = ((at - self.start) / BLOCK % WINDOW_BLOCKS, (at - self.start) % BLOCK);
+            let (stops, backslashes) =
+                (self.blocks[block].stops >> bit, self.blocks[block].backslashes >> bit);
+            has_escapes |= backslashes.trailing_zeros() < stops.trailing_zeros();
+            if stops != 0 {
+                let stop = at + stops.trailing_zeros() as usize;
+                return (*bytes.get(stop)? == b'"').then_some((stop, has_escapes));
+            }
+            at += BLOCK - bit;
         }
-        masks
+    }
+
+    #[inline(never)]
+    fn move_to(&mut self, bytes: &[u8], start: usize) {
+        self.end_is_escaped &= start == self.end;
+        (self.start, self.end) = (start, start + WINDOW_BLOCKS * BLOCK);
+        dispatch!(Level::new(), simd => self.mark(simd, bytes.get(start..).unwrap_or_default()));
+    }
+
+    #[inline(always)]
+    fn mark<S: Simd>(&mut self, simd: S, mut rest: &[u8]) {
+        for marks in &mut self.blocks {
+            let Some((block, after)) = rest.split_first_chunk() else {
+                // The padding counts as control characters, which stop a string that is cut short.
+                let mut block = [0; BLOCK];
+                block[..rest.len()].copy_from_slice(rest);
+                *marks = Marks::of(simd, &block, rest, &mut self.end_is_escaped);
+                return;
+            };
+            *marks = Marks::of(simd, block, rest, &mut self.end_is_escaped);
+            rest = after;
+        }
     }
 }
 
-#[inline]
-fn equal(lanes: u8x16, byte: u8) -> u8x16 {
-    lanes.simd_eq(u8x16::splat(byte))
-}
+impl Marks {
+    /// `rest` is the text from the block's start on. `is_escaped` is carried from block to block.
+    #[inline(always)]
+    fn of<S: Simd>(simd: S, block: &[u8; BLOCK], rest: &[u8], is_escaped: &mut bool) -> Self {
+        let lanes = u8x64::load_array_ref(simd, block);
+        let (quotes, backslashes) = (lanes.simd_eq(b'"').to_bitmask(), lanes.simd_eq(b'\\').to_bitmask());
+        let escaped;
+        (escaped, *is_escaped) = escaped_bytes(backslashes, *is_escaped);
+        let mut stops = quotes & !escaped | lanes.simd_le(0x1f).to_bitmask();
 
-#[inline]
-fn control(lanes: u8x16) -> u8x16 {
-    lanes.min(u8x16::splat(0x1f)).simd_eq(lanes)
+        let usual_letters = (lanes.simd_eq(b'n') | lanes.simd_eq(b't')).to_bitmask();
+        let mut unusual = escaped & !(quotes | backslashes | usual_letters);
+        while unusual != 0 {
+            let bit = unusual.trailing_zeros();
+            stops |= u64::from(!rest.get(bit as usize..).is_some_and(is_escape)) << bit;
+            unusual &= unusual - 1;
+        }
+        Self { stops, backslashes }
+    }
 }
 
 /// The bytes that a backslash escapes, and whether the next block's first is one of them.
@@ -99,7 +99,7 @@ fn control(lanes: u8x16) -> u8x16 {
 /// In a run of backslashes every second byte is escaped: the odd ones if the run starts on an even
 /// bit, and otherwise the even ones. Adding a run's first bit to it clears the run, which tells the
 /// two kinds apart. The method is Langdale and Lemire's.
-#[inline]
+#[inline(always)]
 fn escaped_bytes(backslashes: u64, first_is_escaped: bool) -> (u64, bool) {
     let backslashes = backslashes & !u64::from(first_is_escaped);
     let after_backslash = backslashes << 1 | u64::from(first_is_escaped);

@@ -2,10 +2,10 @@
 
 use std::fmt::{self, Display, Write};
 
-use ring::digest::{SHA256, digest};
 use serde::{Deserialize, Serialize};
+use xxhash_rust::xxh3::xxh3_128;
 
-/// The identity of a record: the first half of a SHA-256 over its parts, each ended by a NUL.
+/// The identity of a record: the 128-bit XXH3 of its parts, each ended by a NUL.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Key(pub [u8; 16]);
 
@@ -16,8 +16,7 @@ impl Key {
             // A string accepts every write.
             let _ = write!(text, "{part}\0");
         }
-        let digest = digest(&SHA256, text.as_bytes());
-        Self(std::array::from_fn(|index| digest.as_ref()[index]))
+        Self(xxh3_128(text.as_bytes()).to_be_bytes())
     }
 
     /// A shorter form, for scopes and fingerprints.
@@ -52,9 +51,9 @@ pub(crate) use tag;
 #[cfg(test)]
 mod tests {
     #[test]
-    fn a_key_is_the_start_of_a_sha256() {
-        // printf 'cline\0msg_1\00042\0' | sha256sum
-        assert_eq!(key!("cline", "msg_1", 42).to_string(), "5a298dd6d3664c1437c7cb067013b233");
+    fn a_key_is_an_xxh128() {
+        // printf 'cline\0msg_1\00042\0' | xxh128sum
+        assert_eq!(key!("cline", "msg_1", 42).to_string(), "94fbc11fe0580d770fd5ffd5c30ca600");
     }
 
     #[test]

@@ -52,7 +52,7 @@ CREATE TABLE contexts (
 -- The next three tables open with the same columns. A row that is not `derived` is a claim. The
 -- `counted` rows are the result: claims that count as they stand, and rows derived from several.
 -- `anchor` is 1 on one row of each key and NULL on the others, so that inserting an anchor both tests
--- whether a key is new and stores it.
+-- whether a key is new and stores it. The high half of `id` is the context's id.
 
 CREATE TABLE usage (
     id               INTEGER PRIMARY KEY,
@@ -91,7 +91,6 @@ CREATE TABLE usage (
     covers_until     INTEGER
 ) STRICT;
 CREATE UNIQUE INDEX usage_key ON usage (key, anchor);
-CREATE INDEX usage_context ON usage (context) WHERE counted;
 CREATE INDEX usage_twin ON usage (twin) WHERE twin IS NOT NULL;
 CREATE INDEX usage_scope ON usage (scope) WHERE scope IS NOT NULL;
 CREATE INDEX usage_covers ON usage (covers) WHERE covers IS NOT NULL;
@@ -122,7 +121,6 @@ CREATE TABLE edits (
     stands_in_for        INTEGER
 ) STRICT;
 CREATE UNIQUE INDEX edits_key ON edits (key, anchor);
-CREATE INDEX edits_context ON edits (context) WHERE counted;
 
 CREATE TABLE compactions (
     id        INTEGER PRIMARY KEY,
@@ -142,7 +140,6 @@ CREATE TABLE compactions (
     anchor    INTEGER
 ) STRICT;
 CREATE UNIQUE INDEX compactions_key ON compactions (key, anchor);
-CREATE INDEX compactions_context ON compactions (context) WHERE counted;
 
 -- A cache of each context's priced usage. A missing row is rebuilt by the next report.
 CREATE TABLE summaries (

@@ -36,7 +36,7 @@ pub(super) struct Entry<'a> {
     pub cost_usd: Raw<'a>,
     pub is_meta: Raw<'a>,
     pub is_compact_summary: Raw<'a>,
-    pub message: Object<Message<'a>>,
+    pub message: Object<Box<Message<'a>>>,
     pub attachment: Object<Attachment<'a>>,
     pub tool_use_result: Object<ToolDetails<'a>>,
     pub tool_result_file_refusal: Object<Refusal<'a>>,

@@ -15,7 +15,7 @@ pub(super) struct Entry<'a> {
     pub ordinal: Count,
     #[serde(rename = "type")]
     pub kind: Raw<'a>,
-    pub payload: Object<Payload<'a>>,
+    pub payload: Object<Box<Payload<'a>>>,
     /// The first rollouts, which hold no usage, have lines with one of these in place of a `type`.
     pub id: Raw<'a>,
     pub record_type: Raw<'a>,
@@ -64,7 +64,7 @@ pub(super) struct Payload<'a> {
     pub status: Raw<'a>,
     pub stderr: Raw<'a>,
     pub changes: Changes,
-    pub item: Object<Item<'a>>,
+    pub item: Object<Box<Item<'a>>>,
 }
 
 /// Its keys are the paths that a patch touched.

@@ -1,0 +1,98 @@
+//! The cache of each context's summed usage. A change to that usage drops its summary.
+
+use std::collections::HashMap;
+
+use rusqlite::{Connection, Result, params};
+use tokledger_adapters::Usage;
+
+use super::{Setting, Snapshot, Writer};
+use crate::resolve::Record;
+
+const STAMP_SETTING: &str = "summaries";
+
+pub trait Summariser {
+    /// Stands for all that summaries depend on, besides their records. `None` keeps them out of the cache.
+    fn stamp(&self) -> Option<String>;
+
+    fn summarise(&self, records: &[&Record<Usage>]) -> Vec<u8>;
+}
+
+impl Snapshot<'_> {
+    /// One for each of `settings`. Those that are not in the cache are built, and put there.
+    pub fn summaries(&self, settings: &[&Setting], summariser: &dyn Summariser) -> Result<Vec<Vec<u8>>> {
+        let stamp = summariser.stamp();
+        let mut select = self.transaction.prepare("SELECT context, data FROM summaries WHERE ?")?;
+        let is_current = is_current(&self.transaction, stamp.as_deref())?;
+        let cached = select.query_map([is_current], |row| Ok((row.get(0)?, row.get(1)?)))?;
+        let mut cached: HashMap<i64, Vec<u8>> = cached.collect::<Result<_>>()?;
+
+        let (mut summaries, mut built) = (Vec::with_capacity(settings.len()), Vec::new());
+        for setting in settings {
+            summaries.push(match cached.remove(&setting.id) {
+                Some(summary) => summary,
+                None => {
+                    built.push((setting.id, summaries.len()));
+                    self.summarise(setting, summariser)?
+                }
+            });
+        }
+        if let Some(stamp) = stamp.filter(|_| !built.is_empty()) {
+            // SQLite refuses this at once if another process is writing or has written since the
+            // snapshot began. The next report then builds them again, and nothing is lost.
+            let _ = restamp(&self.transaction, &stamp).and_then(|()| {
+                built.iter().try_for_each(|&(id, index)| store(&self.transaction, id, &summaries[index]))
+            });
+        }
+        Ok(summaries)
+    }
+
+    pub fn summarise(&self, setting: &Setting, summariser: &dyn Summariser) -> Result<Vec<u8>> {
+        let records = self.records(setting, &(i64::MIN..i64::MAX))?;
+        Ok(summariser.summarise(&records.iter().collect::<Vec<_>>()))
+    }
+}
+
+impl Writer<'_> {
+    /// Like `usage.add`. It also summarises the contexts that are new, while their records are at hand.
+    pub fn add_usage(
+        &mut self,
+        claims: &[Record<Usage>],
+        reread: Option<i64>,
+        summariser: &dyn Summariser,
+    ) -> Result<()> {
+        let new_contexts = self.usage.add(claims, reread)?;
+        if !new_contexts.is_empty()
+            && let Some(stamp) = summariser.stamp()
+        {
+            restamp(&self.transaction, &stamp)?;
+            for (context, records) in new_contexts {
+                store(&self.transaction, context, &summariser.summarise(&records))?;
+                self.usage.changed_contexts.remove(&context);
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn drop_outdated_summaries(&self) -> Result<()> {
+        let mut delete = self.transaction.prepare_cached("DELETE FROM summaries WHERE context = ?")?;
+        self.usage.changed_contexts.iter().try_for_each(|context| delete.execute([context]).map(drop))
+    }
+}
+
+fn is_current(database: &Connection, stamp: Option<&str>) -> Result<bool> {
+    let mut select = database.prepare_cached("SELECT 1 FROM settings WHERE name = ? AND value = ?")?;
+    select.exists(params![STAMP_SETTING, stamp])
+}
+
+fn restamp(database: &Connection, stamp: &str) -> Result<()> {
+    if !is_current(database, Some(stamp))? {
+        database.execute("DELETE FROM summaries", [])?;
+        database.execute("INSERT OR REPLACE INTO settings VALUES (?, ?)", [STAMP_SETTING, stamp])?;
+    }
+    Ok(())
+}
+
+fn store(database: &Connection, context: i64, summary: &[u8]) -> Result<()> {
+    let mut insert = database.prepare_cached("INSERT OR REPLACE INTO summaries VALUES (?, ?)")?;
+    insert.execute(params![context, summary]).map(drop)
+}
