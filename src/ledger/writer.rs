@@ -75,8 +75,7 @@ impl Writer<'_> {
     }
 }
 
-/// A context's id, and records in it.
-type InContext<'r, T> = (i64, Vec<&'r Record<T>>);
+type NewContexts<'r, T> = BTreeMap<i64, Vec<&'r Record<T>>>;
 
 /// One kind of record, while it is being written.
 pub struct Table<'a, T> {
@@ -95,7 +94,7 @@ impl<'a, T: Stored> Table<'a, T> {
     fn new(database: &'a Connection) -> Result<Self> {
         Ok(Self {
             database,
-            inserter: Inserter::new::<T>(database),
+            inserter: Inserter::new::<T>(database)?,
             by_key: database.prepare_cached(&format!("SELECT * FROM {} WHERE key = ?", T::TABLE))?,
             contexts: Contexts::default(),
             unsettled: Vec::new(),
@@ -106,37 +105,17 @@ impl<'a, T: Stored> Table<'a, T> {
     }
 
     /// `reread` is the source that `claims` are a whole new reading of, if they are. Returns the
-    /// contexts that had no rows, and in which some of `claims` are now all that counts.
-    pub fn add<'r>(&mut self, claims: &'r [Record<T>], reread: Option<i64>) -> Result<Vec<InContext<'r, T>>> {
+    /// contexts that had no rows, each with those of `claims` that now count in it.
+    pub fn add<'r>(&mut self, claims: &'r [Record<T>], reread: Option<i64>) -> Result<NewContexts<'r, T>> {
         let mut by_key: Vec<&Record<T>> = claims.iter().collect();
         by_key.sort_by_key(|record| u128::from_be_bytes(record.claim.key.0));
-        let (mut lone, mut others, mut twins) = (Vec::new(), Vec::new(), FxHashSet::default());
+        let mut new_contexts = NewContexts::new();
         for incoming in by_key.chunk_by(|left, right| left.claim.key == right.claim.key) {
-            match *incoming {
-                [only] if !only.claim.void && self.stands_alone(&only.claim.fact, &mut twins)? => {
-                    lone.push(only)
-                }
-                _ => others.extend(incoming),
+            if let [only] = incoming
+                && self.add_lone(only, &mut new_contexts)?
+            {
+                continue;
             }
-        }
-
-        // The common case: one claim about a new key, which nothing bears on, counts as it stands.
-        let mut new_contexts = Vec::new();
-        for (context, records) in self.by_context(lone)? {
-            let was_empty = self.inserter.is_empty(context)?;
-            let stored =
-                self.inserter.insert(context, &records, Role { derived: false, counted: true }, true)?;
-            self.tally.added += stored as i64;
-            self.changed_contexts.extend((stored > 0).then_some(context));
-            if stored < records.len() {
-                // Some keys were not new. For those that were, the long way changes nothing.
-                others.extend(records);
-            } else if was_empty {
-                new_contexts.push((context, records));
-            }
-        }
-
-        for incoming in others.chunk_by(|left, right| left.claim.key == right.claim.key) {
             let key = incoming[0].claim.key;
             let stored = self.rows_of(key)?;
             let stored_claims = stored.iter().filter(|row| !row.role.derived).map(|row| row.record.clone());
@@ -146,13 +125,22 @@ impl<'a, T: Stored> Table<'a, T> {
         Ok(new_contexts)
     }
 
-    fn by_context<'r>(&mut self, records: Vec<&'r Record<T>>) -> Result<BTreeMap<i64, Vec<&'r Record<T>>>> {
-        let mut groups: BTreeMap<_, Vec<_>> = BTreeMap::new();
-        for record in records {
-            let context = self.contexts.id(self.database, &record.claim.context, &record.provenance)?;
-            groups.entry(context).or_default().push(record);
+    /// The common case: one claim about a new key, which nothing bears on, counts as it stands.
+    fn add_lone<'r>(&mut self, record: &'r Record<T>, new_contexts: &mut NewContexts<'r, T>) -> Result<bool> {
+        if record.claim.void || !self.stands_alone(&record.claim.fact)? {
+            return Ok(false);
         }
-        Ok(groups)
+        let context = self.contexts.id(self.database, &record.claim.context, &record.provenance)?;
+        let is_new = new_contexts.contains_key(&context) || self.inserter.is_empty(context)?;
+        if !self.inserter.insert(context, record, Role { derived: false, counted: true }, true)? {
+            return Ok(false);
+        }
+        self.tally.added += 1;
+        self.changed_contexts.insert(context);
+        if is_new {
+            new_contexts.entry(context).or_default().push(record);
+        }
+        Ok(true)
     }
 
     fn replace_claims(&mut self, key: Key, stored: &[StoredRow<T>], kept: &[Record<T>]) -> Result<()> {
@@ -187,13 +175,10 @@ impl<'a, T: Stored> Table<'a, T> {
         rows.into_iter().try_for_each(|id| self.update("derived = TRUE", [id]))
     }
 
-    /// `twins` gathers the fingerprints of claims that are about to be stored.
-    fn stands_alone(&self, fact: &T, twins: &mut FxHashSet<i64>) -> Result<bool> {
+    fn stands_alone(&self, fact: &T) -> Result<bool> {
         for link in fact.links() {
             let is_linked = match link {
-                Link::Twin(twin) => {
-                    !twins.insert(twin) || self.exists("SELECT 1 FROM usage WHERE twin = ?", twin)?
-                }
+                Link::Twin(twin) => self.exists("SELECT 1 FROM usage WHERE twin = ?", twin)?,
                 Link::Scope(scope) => self.is_covered(scope)?,
                 Link::Covers(_) => true,
             };
@@ -221,7 +206,7 @@ impl<'a, T: Stored> Table<'a, T> {
     pub(super) fn insert(&mut self, record: &Record<T>, role: Role, is_anchor: bool) -> Result<()> {
         let context = self.contexts.id(self.database, &record.claim.context, &record.provenance)?;
         self.changed_contexts.extend(role.counted.then_some(context));
-        self.inserter.insert(context, &[record], role, is_anchor).map(drop)
+        self.inserter.insert(context, record, role, is_anchor).map(drop)
     }
 
     /// The key keeps an anchor, if it keeps any row.

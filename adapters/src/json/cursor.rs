@@ -1,5 +1,7 @@
 //! Walks JSON text, checking it and building nothing.
 
+use std::ops::Range;
+
 use super::strings::Window;
 
 /// Far deeper than any tool's arguments, and shallow enough for a thread's stack.
@@ -58,11 +60,12 @@ impl<'a> Cursor<'a> {
         self.expect(close)
     }
 
-    /// A key as written, with its quotes, and whether it has escapes.
-    #[inline]
+    /// A key as written, without its quotes, and whether it has escapes.
+    #[inline(always)]
     pub fn key(&mut self) -> Option<(&'a str, bool)> {
-        let key = self.string()?;
-        self.expect(b':').map(|()| key)
+        let (content, has_escapes) = self.string()?;
+        self.expect(b':')?;
+        Some((self.text.get(content)?, has_escapes))
     }
 
     /// Passes over a value, and gives it as written.
@@ -100,12 +103,12 @@ impl<'a> Cursor<'a> {
     }
 
     #[inline(always)]
-    fn string(&mut self) -> Option<(&'a str, bool)> {
+    fn string(&mut self) -> Option<(Range<usize>, bool)> {
         self.expect(b'"')?;
-        let start = self.at - 1;
+        let start = self.at;
         let (end, has_escapes) = self.window.closing_quote(self.text.as_bytes(), self.at)?;
         self.at = end + 1;
-        Some((self.text.get(start..self.at)?, has_escapes))
+        Some((start..end, has_escapes))
     }
 
     fn word(&mut self, word: &str) -> Option<()> {

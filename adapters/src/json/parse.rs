@@ -2,7 +2,7 @@
 //! few strings and numbers that are really decoded to `serde_json`.
 
 use serde::de::value::BorrowedStrDeserializer;
-use serde::de::{self, DeserializeSeed, MapAccess, SeqAccess, Visitor};
+use serde::de::{self, DeserializeSeed, IntoDeserializer, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 use serde_json::Error;
 
@@ -113,8 +113,8 @@ impl<'de> MapAccess<'de> for Items<'_, 'de> {
             return Ok(None);
         }
         match valid(self.parser.0.key())? {
-            (key, false) => seed.deserialize(BorrowedStrDeserializer::new(&key[1..key.len() - 1])),
-            (key, true) => seed.deserialize(&mut serde_json::Deserializer::from_str(key)),
+            (key, false) => seed.deserialize(BorrowedStrDeserializer::new(key)),
+            (key, true) => seed.deserialize(unescaped(key)?.into_deserializer()),
         }
         .map(Some)
     }
@@ -123,6 +123,11 @@ impl<'de> MapAccess<'de> for Items<'_, 'de> {
     fn next_value_seed<V: DeserializeSeed<'de>>(&mut self, seed: V) -> Result<V::Value, Error> {
         seed.deserialize(&mut *self.parser)
     }
+}
+
+#[cold]
+fn unescaped(key: &str) -> Result<String, Error> {
+    serde_json::from_str(&format!("\"{key}\""))
 }
 
 #[cfg(test)]
