@@ -10,6 +10,7 @@ mod drills;
 mod feed_lines;
 mod fixtures;
 mod gate;
+mod kept_ledgers;
 mod ledgers;
 mod options;
 mod prices;

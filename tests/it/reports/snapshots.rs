@@ -88,3 +88,10 @@ fn the_other_formats() {
 fn the_built_in_sample_is_this_one() {
     assert_eq!(World::new().stdout(&["--sample"]), run_at(&sample(), 80, "").success());
 }
+
+#[test]
+fn the_readme_shows_the_overview_as_it_is() {
+    let overview = Run::of(World::new().command(&["--sample"]).env("COLUMNS", "80")).success();
+    let readme = include_str!("../../../README.md").replace("\r\n", "\n");
+    assert!(readme.contains(&format!("$ tokledger --sample\n{overview}```")), "{overview}");
+}
