@@ -22,8 +22,6 @@ const APPLICATION_ID: u32 = u32::from_be_bytes(*b"tokl");
 /// Long enough to outwait another process's first scan.
 pub(super) const DEFAULT_PATIENCE: Duration = Duration::from_secs(300);
 
-/// For a new file. Twice the default halves the writes of a first scan.
-const PAGE_BYTES: i64 = 8 << 10;
 const PAGE_CACHE_KIB: i64 = 32 << 10;
 
 impl Ledger {
@@ -168,7 +166,6 @@ fn open_writable(path: &Path, patience: Duration, migrations: &[&str]) -> Result
 
 fn configure(database: &Connection) -> rusqlite::Result<()> {
     database.set_prepared_statement_cache_capacity(64);
-    database.pragma_update(None, "page_size", PAGE_BYTES)?;
     database.pragma_update(None, "cache_size", -PAGE_CACHE_KIB)
 }
 
