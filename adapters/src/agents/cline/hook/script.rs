@@ -47,8 +47,9 @@ pub fn script(kind: Kind, path: &Path, program: &str, args: &[String]) -> String
             let settings = serde_json::json!({ "program": program, "args": args, "stamp": stamp });
             PLUGIN.replacen(PLUGIN_SETTINGS, &settings.to_string(), 1)
         }
-        _ if cfg!(windows) => format!(
-            "{about}\n$OutputEncoding = [Console]::InputEncoding = [Text.UTF8Encoding]::new($false)\n\
+        // Without a byte order mark, Windows PowerShell reads the paths in a legacy code page.
+        _ if path.extension().is_some_and(|extension| extension == "ps1") => format!(
+            "\u{feff}{about}\n$OutputEncoding = [Console]::InputEncoding = [Text.UTF8Encoding]::new($false)\n\
              try {{ [Console]::In.ReadToEnd() | & {} }} catch {{ '{{}}' }}\n",
             quoted(powershell_word)
         ),
@@ -64,4 +65,17 @@ pub fn script(kind: Kind, path: &Path, program: &str, args: &[String]) -> String
 fn powershell_word(word: &str) -> String {
     let doubled = |character| std::iter::repeat_n(character, 1 + usize::from("'‘’‚‛".contains(character)));
     format!("'{}'", word.chars().flat_map(doubled).collect::<String>())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_powershell_hook_declares_its_encoding_and_quotes_its_paths() {
+        let args = ["--ledger".to_owned(), r"C:\$x\l’a.db".to_owned()];
+        let text = script(Kind::File, Path::new("PreToolUse.ps1"), r"C:\Zoë O'Neil\tokledger.exe", &args);
+        assert!(text.as_bytes().starts_with(b"\xEF\xBB\xBF#"), "{text}");
+        assert!(text.contains(r"& 'C:\Zoë O''Neil\tokledger.exe' '--ledger' 'C:\$x\l’’a.db' }"), "{text}");
+    }
 }
