@@ -1,37 +1,32 @@
 #!/usr/bin/env bash
 # Usage: try-deb.sh FILE.deb
 # Lints, installs, upgrades and purges the package. Run it as root, on a machine that can spare that.
-set -euo pipefail
+# Needs lintian, jq, man-db, bash-completion, fish and zsh.
+# shellcheck source=packaging/try-common.sh
+source "$(dirname "$0")/try-common.sh"
 deb=$(realpath "$1")
-fixtures=$(realpath "$(dirname "$0")/../fixtures")
 if dpkg --status tokledger &>/dev/null; then
     echo "tokledger is installed here, and this trial would remove it. Use another machine." >&2
     exit 2
 fi
-
-scratch=$(mktemp -d)
 trap 'dpkg --purge tokledger 2>/dev/null; rm -rf "$scratch"' EXIT
 cd "$scratch"
-tokledger() { env --ignore-environment HOME="$scratch/home" /usr/bin/tokledger "$@"; }
-totals() { tokledger monthly --json | jq --exit-status '.totals | select(.observations > 0)'; }
+# Slim images tell dpkg to leave out man pages.
+install_package() { dpkg --path-include='*' --install "$1"; }
 
 lintian --allow-root --fail-on error "$deb"
-dpkg --install "$deb"
-tokledger fixture accept "$fixtures"
-
-mkdir home
-cp -r "$fixtures"/claude-code/*/home/.claude home
-totals >before.json
-rm -r home/.claude
+install_package "$deb"
+as_new_user tokledger fixture accept "$fixtures"
+try_manual_and_completions ''
+save_history
 
 dpkg-deb --raw-extract "$deb" next
 sed -i 's/^Version: .*/&+next/' next/DEBIAN/control
 dpkg-deb -Znone --build next next.deb
-dpkg --install next.deb
-totals | diff before.json -
+install_package next.deb
+expect 'the ledger outlives an upgrade' "$saved" "$(reported_tokens)"
 
 dpkg --purge tokledger
 test ! -e /usr/bin/tokledger
-dpkg --install "$deb"
-totals | diff before.json -
-echo "The ledger outlived an upgrade and a purge."
+install_package "$deb"
+expect 'the ledger outlives a purge' "$saved" "$(reported_tokens)"

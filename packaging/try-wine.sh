@@ -1,12 +1,11 @@
 #!/usr/bin/env bash
 # Usage: try-wine.sh FILE.zip FILE-setup.exe
 # Tries the Windows packages in a new Wine prefix. Needs wine, wine64, unzip, jq and the MinGW compiler.
-set -euo pipefail
+# shellcheck source=packaging/try-common.sh
+source "$(dirname "$0")/try-common.sh"
 zip=$(realpath "$1")
 setup=$(realpath "$2")
-fixtures=$(realpath "$(dirname "$0")/../fixtures")
 
-scratch=$(mktemp -d)
 # No Mono and no Gecko, which Wine would offer to download.
 export HOME=$scratch WINEPREFIX=$scratch/prefix WINEDEBUG=-all WINEDLLOVERRIDES='mscoree,mshtml=' LC_ALL=C.UTF-8
 trap 'wineserver --kill || true; rm -rf "$scratch"' EXIT
@@ -24,14 +23,6 @@ x86_64-w64-mingw32-gcc -shared -x c -o windows/system32/bcryptprimitives.dll - <
 #include <ntsecapi.h>
 __declspec(dllexport) BOOL WINAPI ProcessPrng(PBYTE data, SIZE_T size) { return RtlGenRandom(data, size); }
 EOF
-
-expect() {
-    if [[ $2 != "$3" ]]; then
-        printf 'FAILED: %s\n  expected: %s\n  found:    %s\n' "$1" "$2" "$3" >&2
-        exit 1
-    fi
-    echo "ok: $1"
-}
 
 # The value's type and text, or nothing.
 user_path() {
@@ -60,26 +51,32 @@ set_path() { wine reg add 'HKCU\Environment' /v Path /t "$1" /d "$2" /f >/dev/nu
 
 unzip -q "$zip" -d 'from zip'
 cp -r "$fixtures" fixtures
-wine 'from zip/tokledger.exe' fixture accept fixtures
+tokledger() { wine 'from zip/tokledger.exe' "$@"; }
+tokledger fixture accept fixtures
 
-# Moves a fixture's store to its place on Windows, where a scan with no flags must find all of it.
+# Copies a fixture's store to its place on Windows, where a scan with no flags must find all of it.
 try_store() {
-    local agent=$1 from=$2 to=$3 sources=() expected
-    sources=(fixtures/"$agent"/*/home/"$from")
+    local fixture=$1 from=$2 to=$3 expected
     mkdir -p "$(dirname "$profile/$to")"
-    cp -r "${sources[0]}" "$profile/$to"
-    expected=$(jq --exit-status .totals.tokens.total "${sources[0]%/home/*}/expected.json")
-    expect "$to" "$expected" \
-        "$(wine 'from zip/tokledger.exe' monthly --agent "$agent" --json | jq .totals.tokens.total)"
+    cp -r "fixtures/$fixture/home/$from" "$profile/$to"
+    expected=$(tokens_of "$fixture")
+    expect "$to" "$expected" "$(tokledger monthly --agent "${fixture%/*}" --json | jq .totals.tokens.total)"
 }
-try_store cline .cline .cline
-try_store claude-code .claude .claude
-try_store codex .codex .codex
-try_store roo .config/Code AppData/Roaming/Code
-try_store goose .local/share/goose AppData/Roaming/Block/goose/data
-try_store hermes .hermes AppData/Local/hermes
-totals=$(wine 'from zip/tokledger.exe' monthly --json | jq --exit-status .totals)
+try_store cline/basic .cline .cline
+try_store claude-code/basic .claude .claude
+try_store codex/basic .codex .codex
+try_store roo/native-tools .config/Code AppData/Roaming/Code
+try_store goose/basic .local/share/goose AppData/Roaming/Block/goose/data
+try_store hermes/basic .hermes AppData/Local/hermes
+totals=$(tokledger monthly --json | jq --exit-status .totals)
 test -s "$profile/AppData/Local/tokledger/data/ledger.db"
+
+mkdir -p "$profile/AppData/Roaming/tokledger/config"
+printf '[[budgets]]\r\nperiod = "turn"\r\ntokens = 1000\r\n' >"$profile/AppData/Roaming/tokledger/config/config.toml"
+for kind in plugin file editor; do tokledger hook install --kind "$kind"; done
+expect 'each hook runs, and finds the config' '[[false,1],[false,1],[false,1]]' \
+    "$(tokledger hook status --json | jq --compact-output '[.hooks[] | [.edited, .budgets]]')"
+tokledger hook uninstall
 rm -r "$profile"/{.cline,.claude,.codex}
 
 try_installer 'no PATH' "REG_EXPAND_SZ    $folder"

@@ -1,5 +1,6 @@
 # A tag such as v0.1.0 builds the packages, tries them, and drafts a release with their checksums.
 # A run by hand stops before the release. The variable MAINTAINER ("Name <address>") is for the .deb.
+# The test suite runs on Linux alone; on macOS and Windows the program must accept the fixtures.
 name: Release
 
 on:
@@ -25,7 +26,7 @@ jobs:
     steps:
       - uses: actions/checkout@v4
       - run: git config --global --add safe.directory "$GITHUB_WORKSPACE"
-      - run: apt-get update && apt-get install --yes --no-install-recommends jq lintian
+      - run: apt-get update && apt-get install --yes --no-install-recommends bash-completion fish jq lintian man-db zsh
       - name: The tag must be the version
         if: github.ref_type == 'tag'
         run: test "$GITHUB_REF_NAME" = "v$(cargo pkgid -p tokledger | sed 's/.*[#@]//')"
@@ -34,10 +35,7 @@ jobs:
       - run: packaging/deb.sh
         env:
           MAINTAINER: ${{ vars.MAINTAINER }}
-      - name: Try the tarball
-        run: |
-          tar -xzf dist/*.tar.gz -C /opt --strip-components=1
-          /opt/bin/tokledger fixture accept fixtures
+      - run: packaging/try-tarball.sh dist/*.tar.gz
       - run: packaging/try-deb.sh dist/*.deb
       - uses: actions/upload-artifact@v4
         with:
