@@ -129,6 +129,17 @@ fn dropped_attempts_are_unknown_and_edits_alone_are_no_usage() {
 }
 
 #[test]
+fn a_file_can_drop_only_so_many_attempts() {
+    // Lines that repeat an id restate one another, so they use up the allowance and add few records.
+    let dropping = |id, count| json!({"id": id, "activity_dropped": count});
+    let mut lines = vec![dropping("repeated", 100); 1999];
+    lines.extend([dropping("fits", 99), dropping("over", 2), dropping("fits too", 1)]);
+    let world = fed(&lines);
+    assert_has(&world.json(&["scan"])["diagnostics"], json!([{"position": "line 2001"}]));
+    assert_eq!(world.edit_totals()["unknown"], 100 + 99 + 1);
+}
+
+#[test]
 fn only_the_name_makes_a_feed() {
     let world = World::new();
     world.write("any/where/b.jsonl", json_lines(&[line(json!({"id": "other", "output": 1}))]));

@@ -10,6 +10,8 @@ use crate::{Claim, Edit, Reason};
 
 /// Each dropped attempt becomes a record, so one mistaken number must not fill the ledger.
 const MAX_DROPPED: usize = 10_000;
+/// Nor must many such lines fill memory.
+const MAX_DROPPED_IN_FILE: usize = 200_000;
 const UNNAMED_TOOL: &str = "unknown";
 
 #[derive(Default, Deserialize)]
@@ -22,17 +24,21 @@ struct Attempt<'a> {
     truncated_read: Raw<'a>,
 }
 
-pub(super) fn read(entry: &Entry, stamp: &Stamp, check: &mut Checker) {
+pub(super) fn read(entry: &Entry, stamp: &Stamp, dropped_in_file: &mut usize, check: &mut Checker) {
     let listed =
         check.optional("activity", entry.activity, "a list of objects with `t`, `p` and `ok`", |raw| {
             let attempts: Vec<Object<Attempt>> = serde_json::from_str(raw.json()).ok()?;
             Some(attempts)
         });
-    let expected = format!("a whole number from 0 to {MAX_DROPPED}");
+    let expected =
+        format!("a whole number from 0 to {MAX_DROPPED}, with at most {MAX_DROPPED_IN_FILE} in one file");
+    let most = MAX_DROPPED.min(MAX_DROPPED_IN_FILE.saturating_sub(*dropped_in_file));
     let dropped = check.optional("activity_dropped", entry.activity_dropped, &expected, |raw| {
         let number = raw.number().filter(|number| number.fract() == 0.0)?;
-        (0.0..=MAX_DROPPED as f64).contains(&number).then_some(number as usize)
+        (0.0..=most as f64).contains(&number).then_some(number as usize)
     });
+
+    *dropped_in_file += dropped.unwrap_or(0);
 
     let listed = listed.unwrap_or_default();
     for index in 0..listed.len() + dropped.unwrap_or(0) {

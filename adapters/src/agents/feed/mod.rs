@@ -57,6 +57,8 @@ struct Parser {
     /// The last line's, which the next one shares if it can.
     #[serde(skip)]
     context: Arc<Context>,
+    #[serde(default)]
+    dropped_attempts: usize,
 }
 
 impl LogParser for Parser {
@@ -107,7 +109,7 @@ impl Parser {
         if is_compaction {
             check.sink.add_compaction(stamp.on(Compaction));
         }
-        activity::read(entry, &stamp, check);
+        activity::read(entry, &stamp, &mut self.dropped_attempts, check);
         if entry.has_usage() {
             let usage = usage::read(entry, key, check);
             check.sink.add_usage(stamp.on(usage));
