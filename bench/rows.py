@@ -22,6 +22,7 @@ REPORTS = [
     "explain {month}",
     "monthly --format html",
     "export",
+    "export --format csv",
     "prices",
     "sources",
     "budget --usd 1000000",

@@ -1,3 +1,7 @@
+use std::panic::resume_unwind;
+use std::sync::mpsc;
+use std::thread;
+
 use anyhow::{Result, ensure};
 use serde::Serialize;
 
@@ -9,6 +13,8 @@ use crate::render::{self, Format};
 use crate::report::Group;
 use crate::report::export::{EditAttempt, Observation};
 use crate::resolve::Record;
+
+const BATCH: usize = 256;
 
 /// Every resolved record with its key, as JSON Lines or CSV
 #[derive(clap::Args)]
@@ -51,7 +57,7 @@ pub fn run(app: &App, args: &Args) -> Result<Status> {
     })
 }
 
-fn write<T: Stored, R: Serialize + Default>(
+fn write<T: Stored, R: Serialize + Default + Send>(
     query: &Query,
     format: Format,
     kind: &str,
@@ -63,9 +69,25 @@ fn write<T: Stored, R: Serialize + Default>(
     }
     // Kept apart from a failure to write, which has another cause and another way out.
     let mut reading = Ok(Status::Done);
-    let described = records
+    let mut described = records
         .map_while(|found| found.map_err(|error| reading = Err(error)).ok())
         .map(|(group, record)| describe(group, record));
-    to_stdout(|out| render::write_records(described, format, out))?;
+    // Reading and writing take about as long as each other, so each gets a core.
+    let (sender, batches) = mpsc::sync_channel::<Vec<R>>(2);
+    let written = thread::scope(|scope| {
+        let writer = scope
+            .spawn(move || to_stdout(|out| render::write_records(batches.iter().flatten(), format, out)));
+        loop {
+            let batch: Vec<R> = described.by_ref().take(BATCH).collect();
+            let is_last = batch.len() < BATCH;
+            if sender.send(batch).is_err() || is_last {
+                break;
+            }
+        }
+        drop(sender);
+        writer.join().unwrap_or_else(|panic| resume_unwind(panic))
+    });
+    drop(described);
+    written?;
     reading
 }

@@ -23,7 +23,8 @@ pub fn printable(text: &str) -> String {
     let is_unsafe = |character: char| {
         character.is_control() || matches!(character, '\u{202A}'..='\u{202E}' | '\u{2066}'..='\u{2069}')
     };
-    text.replace(is_unsafe, "\u{FFFD}")
+    let is_plain = text.bytes().all(|byte| matches!(byte, b' '..=b'~'));
+    if is_plain { text.to_owned() } else { text.replace(is_unsafe, "\u{FFFD}") }
 }
 
 /// Colour only guides the eye. Nothing is said by it alone.
