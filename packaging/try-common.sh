@@ -15,15 +15,15 @@ expect() {
     echo "ok: $1"
 }
 
-# The tokens that the fixture $1 holds.
-tokens_of() { jq --exit-status .totals.tokens.total "$fixtures/$1/expected.json"; }
+# The input tokens that the fixture $1 holds.
+tokens_of() { jq --exit-status .totals.tokens.input "$fixtures/$1/expected.json"; }
 
 # Runs a command as a new user would, with none of this user's variables.
 as_new_user() {
     env --ignore-environment HOME="$scratch" LC_ALL=C.UTF-8 PATH="$scratch/.local/bin:/usr/bin:/bin" "$@"
 }
 
-reported_tokens() { as_new_user tokledger monthly --json | jq .totals.tokens.total; }
+reported_tokens() { as_new_user tokledger monthly --json | jq .totals.tokens.input; }
 
 # Leaves a ledger that holds $saved tokens, and no agent's files to read them from again.
 save_history() {

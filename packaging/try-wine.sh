@@ -60,15 +60,18 @@ try_store() {
     mkdir -p "$(dirname "$profile/$to")"
     cp -r "fixtures/$fixture/home/$from" "$profile/$to"
     expected=$(tokens_of "$fixture")
-    expect "$to" "$expected" "$(tokledger monthly --agent "${fixture%/*}" --json | jq .totals.tokens.total)"
+    expect "$to" "$expected" "$(tokledger monthly --agent "${fixture%/*}" --json | jq .totals.tokens.input)"
 }
 try_store cline/basic .cline .cline
+try_store roo/native-tools .config/Code AppData/Roaming/Code
 try_store claude-code/basic .claude .claude
 try_store codex/basic .codex .codex
-try_store roo/native-tools .config/Code AppData/Roaming/Code
 try_store goose/basic .local/share/goose AppData/Roaming/Block/goose/data
 try_store hermes/basic .hermes AppData/Local/hermes
 totals=$(tokledger monthly --json | jq --exit-status .totals)
+tokledger backup copy.db
+tokledger --ledger merged.db merge copy.db
+expect 'a backup merges whole' "$totals" "$(tokledger --ledger merged.db monthly --no-scan --json | jq .totals)"
 test -s "$profile/AppData/Local/tokledger/data/ledger.db"
 
 mkdir -p "$profile/AppData/Roaming/tokledger/config"
