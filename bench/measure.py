@@ -19,25 +19,18 @@ Counts = dict[str, int]
 
 
 @dataclass(frozen=True)
-class Run:
+class Timing:
     seconds: float
     mib: float
+
+
+@dataclass(frozen=True)
+class Run:
+    timing: Timing
     stdout: str
 
     def json(self) -> Any:
         return json.loads(self.stdout)
-
-
-@dataclass(frozen=True)
-class Timing:
-    """The median time and the highest peak memory of several runs."""
-
-    seconds: float
-    mib: float
-
-    @staticmethod
-    def of(runs: Sequence[Run]) -> "Timing":
-        return Timing(statistics.median(run.seconds for run in runs), max(run.mib for run in runs))
 
 
 def run(command: Sequence[str | Path], home: Path, stdin: str = "", now: str | None = None) -> Run:
@@ -55,13 +48,16 @@ def run(command: Sequence[str | Path], home: Path, stdin: str = "", now: str | N
         printed.seek(0)
         # A long report would swell this process, and a child's peak starts from its parent's size.
         stdout = printed.read(1 << 20)
-    return Run(seconds, usage.ru_maxrss / (1 << 20 if sys.platform == "darwin" else 1 << 10), stdout)
+    return Run(Timing(seconds, usage.ru_maxrss / (1 << 20 if sys.platform == "darwin" else 1 << 10)), stdout)
 
 
 def alternately(rounds: int, *jobs: Callable[[], Run]) -> list[Timing]:
-    """The first round fills the page cache, and does not count."""
-    runs = [[job() for job in jobs] for _ in range(rounds + 1)]
-    return [Timing.of(of_job) for of_job in zip(*runs[1:], strict=True)]
+    """Each job's median time and highest peak. A first round fills the page cache, and does not count."""
+    timings = [[job().timing for job in jobs] for _ in range(rounds + 1)]
+    return [
+        Timing(statistics.median(timing.seconds for timing in of_job), max(timing.mib for timing in of_job))
+        for of_job in zip(*timings[1:], strict=True)
+    ]
 
 
 @dataclass(frozen=True)

@@ -33,7 +33,7 @@ REPORTS = [
 @dataclass(frozen=True)
 class Row:
     name: str
-    ours: Timing
+    ours: Timing | None
     peer: Timing | None
     # What the goal is about, and the most that it allows.
     figure: float
@@ -62,7 +62,7 @@ class Bench:
     def peer(self, home: Path, truth: Counts) -> Peer:
         peer = Peer(self.peer_binary, home)
         wrong = {name: count for name, count in peer.counts().items() if count != truth[name]}
-        print(f"ccusage differs: {wrong}, not {truth}" if wrong else "ccusage's totals agree", file=sys.stderr)
+        print(f"ccusage's totals differ: {wrong}, not {truth}" if wrong else "ccusage's totals agree", file=sys.stderr)
         return peer
 
     def scans(self, history: Path, tenfold: Path | None) -> Iterator[Row]:
@@ -84,7 +84,7 @@ class Bench:
         grown, theirs_grown = alternately(self.rounds, partial(after_one_line, ours, log, truth), peer.monthly)
         yield against_peer("after one line is appended to the largest log", grown, theirs_grown, 1 / 15)
         yield Row("peak memory", first, theirs, first.mib, 100, "MiB")
-        yield Row("ledger size", first, None, 100 * ledger_bytes / history_bytes, 5, "% of the history")
+        yield Row("ledger size", None, None, 100 * ledger_bytes / history_bytes, 5, "% of the history")
 
         if tenfold:
             large = Tokledger(self.binary, tenfold / "home", self.scratch / "tenfold")
@@ -118,7 +118,7 @@ class Bench:
             shutil.copyfile(ledger, alone.ledger)
             expected += counts_of(alone.monthly({}))["observations"]
         ours = Tokledger(self.binary, home, self.scratch / "merged")
-        merged = Timing.of([ours.run("merge", *ledgers)])
+        merged = ours.run("merge", *ledgers).timing
         ours.monthly({"observations": expected})
         yield Row(f"merging {len(ledgers)} ledgers, {expected:,} observations", merged, None, merged.mib, 300, "MiB")
 
