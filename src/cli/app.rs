@@ -12,7 +12,7 @@ use super::options::{Global, ReportOptions};
 use super::{empty, messages, sample, to_stdout};
 use crate::config::{Config, Instant, expand_home};
 use crate::ledger::Ledger;
-use crate::pricing::{Editions, Pricer, update_file_name};
+use crate::pricing::{Pricer, update_file_name};
 use crate::render::{self, Format, Report};
 use crate::report::{Books, Selection};
 use crate::scan::{self, Plan, Summary};
@@ -123,12 +123,8 @@ impl App {
 
     pub fn scan(&self, ledger: &Ledger, plan: &Plan) -> Result<Summary> {
         let mut bar = messages::Progress::new();
-        let summary = scan::scan(ledger, plan, &Pricer::new(&self.config, None), |done, total| {
-            if done == 0 {
-                Editions::new(self.config.catalogue.as_deref()).preload();
-            }
-            bar.show(done, total);
-        });
+        let summary =
+            scan::scan(ledger, plan, &Pricer::new(&self.config, None), |done, total| bar.show(done, total));
         summary.with_context(|| {
             format!("cannot update the ledger {}", self.ledger_path().unwrap_or_default().display())
         })

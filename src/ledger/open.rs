@@ -22,7 +22,8 @@ const APPLICATION_ID: u32 = u32::from_be_bytes(*b"tokl");
 /// Long enough to outwait another process's first scan.
 pub(super) const DEFAULT_PATIENCE: Duration = Duration::from_secs(300);
 
-const PAGE_CACHE_KIB: i64 = 32 << 10;
+/// Keys arrive in no order, so writing is quick only while their index fits. This holds two million.
+const PAGE_CACHE_KIB: i64 = 96 << 10;
 
 impl Ledger {
     /// Opens the ledger at `path`, creating it if need be. `:memory:` keeps nothing.

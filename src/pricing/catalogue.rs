@@ -23,7 +23,7 @@ const HUGE: u64 = 1 << 30;
 type Listing = Option<Rc<Model>>;
 
 pub(super) struct Catalogue {
-    editions: Editions,
+    pub editions: Editions,
     models: RefCell<FxHashMap<[Option<String>; 3], Listing>>,
     /// Observations come grouped by context.
     latest: RefCell<Option<(Arc<Context>, Listing)>>,

@@ -2,7 +2,7 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::sync::OnceLock;
+use std::sync::{Once, OnceLock};
 
 use anyhow::{Context, Result, ensure};
 use genai_prices::Calculator;
@@ -34,7 +34,8 @@ impl Editions {
 
     /// Starts decoding, which takes tens of milliseconds, while other work goes on.
     pub fn preload(self) {
-        std::thread::spawn(move || self.newest_first().next());
+        static STARTED: Once = Once::new();
+        STARTED.call_once(|| drop(std::thread::spawn(move || self.newest_first().next())));
     }
 
     /// The built-in edition is decoded only for a model that the update lacks or has dropped.

@@ -79,6 +79,10 @@ impl Pricer {
         }
     }
 
+    pub fn preload(&self) {
+        self.catalogue.editions.clone().preload();
+    }
+
     /// Changes whenever any price could. `None` for a one-off comparison, which is not worth caching.
     pub fn stamp(&self) -> Option<String> {
         let prices: Vec<_> = self.user_prices.iter().map(|(price, _)| price).collect();

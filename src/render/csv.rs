@@ -45,6 +45,7 @@ fn cause(error: csv::Error) -> io::Error {
 fn field(json: &[u8]) -> Cow<'_, [u8]> {
     let text = match json {
         b"null" => return Cow::default(),
+        [b'"', text @ .., b'"'] if is_plain(text) => return text.into(),
         [b'"', ..] => serde_json::from_slice(json).map(|text: String| inert(&text)),
         [b'[', ..] => serde_json::from_slice(json).map(|texts: Vec<String>| inert(&texts.join(" | "))),
         // Rust's own formatting has no exponents, which some spreadsheets' locales would misread.
@@ -55,6 +56,12 @@ fn field(json: &[u8]) -> Cow<'_, [u8]> {
         _ => return json.into(),
     };
     text.unwrap_or_else(|_| printable(&String::from_utf8_lossy(json))).into_bytes().into()
+}
+
+/// Whether a JSON string's content needs neither decoding nor a guard.
+fn is_plain(text: &[u8]) -> bool {
+    text.first().is_some_and(|first| first.is_ascii_alphanumeric() || *first == b'/')
+        && text.iter().all(|byte| matches!(byte, b' '..=b'~') && *byte != b'\\')
 }
 
 /// An apostrophe makes a spreadsheet take as text what it would otherwise run as a formula.

@@ -17,6 +17,10 @@ impl Summariser for Pricer {
         Pricer::stamp(self).map(|prices| format!("{} {prices}", Totals::LAYOUT_VERSION))
     }
 
+    fn prepare(&self) {
+        self.preload();
+    }
+
     fn summarise(&self, records: &[&Record<Usage>]) -> Vec<u8> {
         let mut slices: BTreeMap<i64, Totals> = BTreeMap::new();
         for record in records {

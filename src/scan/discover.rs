@@ -30,6 +30,8 @@ pub(super) struct Found {
 pub(super) struct Discovery<'a> {
     plan: &'a Plan,
     known: &'a HashMap<String, SourceEntry>,
+    /// Told of each source that is new or has changed, as soon as it is met.
+    on_change: &'a dyn Fn(),
     taken: HashSet<PathBuf>,
     pub found: Vec<Found>,
     pub places: Vec<Place>,
@@ -37,10 +39,11 @@ pub(super) struct Discovery<'a> {
 }
 
 impl<'a> Discovery<'a> {
-    pub fn run(plan: &'a Plan, known: &'a HashMap<String, SourceEntry>) -> Self {
+    pub fn run(plan: &'a Plan, known: &'a HashMap<String, SourceEntry>, on_change: &'a dyn Fn()) -> Self {
         let mut discovery = Self {
             plan,
             known,
+            on_change,
             taken: HashSet::new(),
             found: Vec::new(),
             places: Vec::new(),
@@ -139,7 +142,9 @@ impl<'a> Discovery<'a> {
         });
         let candidate = if entry.depth() == 0 { Candidate::named(path) } else { Candidate::found(path) };
         let afresh = || adapters.iter().find_map(|&adapter| Some((adapter, adapter.recognise(&candidate)?)));
-        let Some((adapter, source)) = as_before.or_else(afresh) else { return false };
+        let Some((adapter, source)) = as_before.or_else(|| afresh().inspect(|_| (self.on_change)())) else {
+            return false;
+        };
         self.accept(adapter, source, main.unwrap_or_else(|| stamp(path)));
         true
     }

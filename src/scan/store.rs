@@ -12,9 +12,10 @@ use super::{Finding, Plan, Summary};
 use crate::ledger::{Ledger, SourceUpdate, Summariser, Writer};
 use crate::resolve::{Provenance, Record};
 
-/// A commit rewrites much of the key index, so commits are few. An interrupted scan loses at most
-/// this much work, and other processes get their turn between two of them.
-const TRANSACTION_TIME: Duration = Duration::from_secs(3);
+/// A commit rewrites much of the key index, so commits get fewer as a scan goes on. An interrupted
+/// scan loses at most the longest one's work, and other processes get their turn between two of them.
+const SHORTEST_TRANSACTION: Duration = Duration::from_secs(3);
+const LONGEST_TRANSACTION: Duration = Duration::from_secs(20);
 
 pub(super) fn store(
     ledger: &Ledger,
@@ -25,10 +26,11 @@ pub(super) fn store(
     summary: &mut Summary,
     mut progress: impl FnMut(u64, u64),
 ) -> Result<()> {
-    let mut done_bytes = 0;
+    let (started, mut done_bytes) = (Instant::now(), 0);
     progress(done_bytes, total_bytes);
     while let Ok(first) = outcomes.recv() {
-        let (mut writer, deadline) = (None, Instant::now() + TRANSACTION_TIME);
+        let length = started.elapsed().clamp(SHORTEST_TRANSACTION, LONGEST_TRANSACTION);
+        let (mut writer, deadline) = (None, Instant::now() + length);
         let more = std::iter::from_fn(|| {
             outcomes.recv_timeout(deadline.checked_duration_since(Instant::now())?).ok()
         });
