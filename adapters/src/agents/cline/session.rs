@@ -33,7 +33,7 @@ pub(super) struct Message<'a> {
 #[serde(default, bound = "'de: 'a")]
 pub(super) struct ModelInfo<'a> {
     pub id: Raw<'a>,
-    provider: Raw<'a>,
+    pub provider: Raw<'a>,
 }
 
 #[derive(Clone, Copy, Default, Deserialize)]

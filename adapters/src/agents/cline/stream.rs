@@ -9,6 +9,7 @@ use std::sync::Arc;
 use serde::Deserialize;
 
 use super::metrics::{self, Metrics};
+use super::session::ModelInfo;
 use super::{CLINE, allowlist, tools};
 use crate::edit_tracker::EditTracker;
 use crate::input::{Input, Line, LineError};
@@ -33,14 +34,7 @@ struct Envelope<'a> {
     event: Raw<'a>,
     provider_id: Raw<'a>,
     model_id: Raw<'a>,
-    model: Object<Model<'a>>,
-}
-
-#[derive(Clone, Copy, Default, Deserialize)]
-#[serde(default, bound = "'de: 'a")]
-struct Model<'a> {
-    id: Raw<'a>,
-    provider: Raw<'a>,
+    model: Object<ModelInfo<'a>>,
 }
 
 #[derive(Default, Deserialize)]
@@ -231,7 +225,7 @@ impl Run {
     }
 
     /// Gives the run's claims their model and their turn, and starts afresh.
-    fn end(&mut self, result: Option<Model>, sink: &mut Sink) {
+    fn end(&mut self, result: Option<ModelInfo>, sink: &mut Sink) {
         let result = result.unwrap_or_default();
         let (provider, model) =
             (self.provider.take().or(result.provider.string()), self.model.take().or(result.id.string()));

@@ -10,6 +10,7 @@ use super::super::metrics::{self, Metrics};
 use super::super::session::USER_INPUT;
 use super::super::store::Store;
 use super::Kind;
+use crate::agents::cline::session::ModelInfo;
 use crate::input::read_pointer_file;
 use crate::json::{Object, Raw};
 use crate::record::key;
@@ -60,17 +61,10 @@ struct LiveMessage<'a> {
     role: Raw<'a>,
     created_at: Raw<'a>,
     metrics: Object<Metrics<'a>>,
-    model_info: Object<Model<'a>>,
+    model_info: Object<ModelInfo<'a>>,
     calls: Vec<Call<'a>>,
     /// The first few characters of a user message.
     opening: Raw<'a>,
-}
-
-#[derive(Clone, Copy, Default, Deserialize)]
-#[serde(default, bound = "'de: 'a")]
-struct Model<'a> {
-    id: Raw<'a>,
-    provider: Raw<'a>,
 }
 
 #[derive(Default, Deserialize)]
