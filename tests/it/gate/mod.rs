@@ -7,6 +7,7 @@ mod faults;
 mod install;
 #[cfg(unix)]
 mod plugin;
+mod upgrade;
 
 use std::fs::{self, File};
 
