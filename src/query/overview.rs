@@ -80,7 +80,8 @@ impl Snapshot<'_> {
         let mut edits = EditTally::default();
         selection.records(|_, record: Record<Edit>| edits.add(&record.claim.fact))?;
         let project = |(so_far, (elapsed, length)): (u64, (u32, u32))| {
-            (so_far as f64 * f64::from(length) / f64::from(elapsed)).round() as u64
+            let at_pace = (so_far as f64 * f64::from(length) / f64::from(elapsed)).round() as u64;
+            at_pace.max(activity.totals.cost.get().unwrap_or(0))
         };
         let before = month.or(range).and_then(days_before);
         // A budget or a limit says nothing of a range that is over.

@@ -54,3 +54,10 @@ fn an_overview_with_an_open_end_ends_now_and_says_what_it_left_out() {
     }
     assert!(run(&world, "--since 2026-10").success().contains("in the future: 1 observation ($0.10)"));
 }
+
+#[test]
+fn a_projection_is_not_below_what_the_month_holds() {
+    let lines = [("real", "10-14T09:00", 14.0), ("stray", "10-30T09:00", 1000.0)];
+    let world = world("", &lines.map(|(session, time, usd)| crate::feed_lines::costing(session, time, usd)));
+    assert_eq!(report(&world, "")["projection"]["usd"], 1014.0);
+}
