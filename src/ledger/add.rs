@@ -120,8 +120,11 @@ impl<T: Stored> Table<'_, T> {
             };
             let place = |record: &Record<T>| (record.source, record.claim.position, record.claim.revision);
             if place(old) != place(record) {
-                let sql =
-                    format!("UPDATE {} SET source = ?, position = ?, revision = ? WHERE id = ?", T::TABLE);
+                let sql = format!(
+                    "UPDATE {} SET source = ?, position = ?, revision = ?, \
+                     first_revision = coalesce(first_revision, revision) WHERE id = ?",
+                    T::TABLE
+                );
                 let (source, position, revision) = place(record);
                 self.database.prepare_cached(&sql)?.execute([
                     source,
@@ -132,8 +135,11 @@ impl<T: Stored> Table<'_, T> {
             }
             // A revision only ranks a claim among its origin's others.
             let is_reranked = old.claim.revision != record.claim.revision && rows.len() > 1;
-            if is_reranked || (old.mark, old.rewording) != (record.mark, record.rewording) {
-                self.update(*id, "mark = ?, rewording = ?", params![record.mark.0, record.rewording, id])?;
+            let standing = |record: &Record<T>| (record.mark.0, record.rewording, record.first_revision);
+            if is_reranked || standing(old) != standing(record) {
+                let (mark, rewording, first) = standing(record);
+                let assignments = "mark = ?, rewording = ?, first_revision = ?";
+                self.update(*id, assignments, params![mark, rewording, first, id])?;
                 self.unsettled.push(record.claim.key);
             }
         }

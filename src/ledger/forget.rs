@@ -6,9 +6,10 @@ use rusqlite::{Result, params};
 use rustc_hash::{FxHashMap, FxHashSet};
 use tokledger_adapters::Key;
 
+use super::rows::StoredRow;
 use super::table::Table;
 use super::{LedgerFile, Stored, StoredContext, Writer};
-use crate::resolve::{self, Said};
+use crate::resolve::{self, Said, origin};
 
 /// Whatever a checkpoint says has been read must be read again, or it could not return.
 const TIDY: &str = "
@@ -47,7 +48,7 @@ impl Writer<'_> {
         let mut select = self.transaction.prepare("SELECT id FROM sources")?;
         for source in select.query_map([], |row| row.get(0))? {
             let source = source?;
-            let before = self.said(source)?.unwrap_or_default();
+            let before = self.said(source)?;
             let after = before.digests().iter().copied().filter(|digest| left.has_value(*digest)).collect();
             self.replace_said(source, &before, &Said::new(after))?;
         }
@@ -77,15 +78,21 @@ impl<T: Stored> Table<'_, T> {
             let rows = self.connected_rows(key, &mut seen)?;
             let claims = rows.iter().filter(|row| row.role.is_claim).map(|row| row.record.clone());
             let counts_as: FxHashMap<Key, Key> = T::twins(claims.collect()).into_iter().collect();
-            for row in &rows {
+            let (going, staying): (Vec<_>, Vec<_>) = rows.iter().partition(|row| {
                 let own = row.record.claim.key;
-                let goes = match counts_as.get(&own) {
+                match counts_as.get(&own) {
                     // A twin would count in its record's place, and gives a record that stays its figures.
                     Some(record) => records.contains(record),
                     // A copy goes with its session, even if the record is credited to another.
                     None => records.contains(&own) || chosen.contains_key(&row.id),
-                };
-                if goes {
+                }
+            });
+            // A correction's mark stays as long as what it corrected to.
+            let standing = staying.iter().filter(|row| row.role.is_claim && row.record.mark.stands());
+            let kept: FxHashSet<_> =
+                standing.map(|row| (row.record.claim.key, origin(&row.record))).collect();
+            for row @ StoredRow { record, .. } in going {
+                if record.mark.stands() || !kept.contains(&(record.claim.key, origin(record))) {
                     self.withdraw(row)?;
                 }
             }

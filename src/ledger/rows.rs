@@ -8,7 +8,7 @@ use super::contexts::Contexts;
 use super::{Stored, StoredContext};
 use crate::resolve::{Mark, Record};
 
-pub(super) const SHARED_COLUMNS: usize = 17;
+pub(super) const SHARED_COLUMNS: usize = 18;
 
 pub(super) fn context_of(row: i64) -> i64 {
     row >> 32
@@ -94,6 +94,7 @@ pub(super) fn bind<T: Stored>(
         Some(record.conflict),
         is_first_of_key.then_some(1),
         Some(change),
+        Some(record.first_revision).filter(|first| *first != claim.revision),
     ];
     claim.fact.bind(parameters)
 }
@@ -121,6 +122,8 @@ pub(super) fn read<T: Stored>(row: &Row, stored: StoredContext) -> Result<Stored
         context: stored.id,
         role: Role { is_claim: row.get(12)?, counted: row.get(13)? },
         record: Record {
+            first_revision: row.get::<_, Option<i64>>(17)?.unwrap_or(claim.revision),
+            is_self_labelled: false,
             claim,
             provenance: stored.provenance,
             source: row.get(2)?,

@@ -6,15 +6,14 @@ use super::Writer;
 use crate::resolve::Said;
 
 impl Writer<'_> {
-    /// `None` if this ledger has never read the source.
-    pub fn said(&self, source: i64) -> Result<Option<Said>> {
+    pub fn said(&self, source: i64) -> Result<Said> {
         let mut select = self.transaction.prepare_cached("SELECT digests FROM said WHERE source = ?")?;
-        let (mut rows, mut digests) = (select.query([source])?, None::<Vec<u64>>);
+        let (mut rows, mut digests) = (select.query([source])?, Vec::new());
         while let Some(row) = rows.next()? {
             let (chunks, _) = row.get_ref(0)?.as_blob()?.as_chunks();
-            digests.get_or_insert_default().extend(chunks.iter().copied().map(u64::from_le_bytes));
+            digests.extend(chunks.iter().copied().map(u64::from_le_bytes));
         }
-        Ok(digests.map(Said::new))
+        Ok(Said::new(digests))
     }
 
     pub fn add_said(&self, source: i64, digests: &[u64]) -> Result<()> {

@@ -68,8 +68,10 @@ impl Import<'_> {
         if let Some(id) = self.sources.get(&record.source) {
             return Ok(*id);
         }
-        let mut select = self.from.prepare_cached("SELECT path, parser FROM sources WHERE id = ?")?;
-        let (path, parser): (String, u32) = select.query_row([record.source], |row| row.try_into())?;
+        let mut select =
+            self.from.prepare_cached("SELECT path, parser, written_at FROM sources WHERE id = ?")?;
+        let (path, parser, written_at): (String, u32, i64) =
+            select.query_row([record.source], |row| row.try_into())?;
         let provenance = &record.provenance;
         let merged_from = if provenance.machine == self.machine { "" } else { &provenance.machine };
         let upsert = "INSERT INTO sources (path, merged_from, format, parser) VALUES (?, ?, ?, ?) \
@@ -77,9 +79,10 @@ impl Import<'_> {
         let values = params![path, merged_from, provenance.format, parser];
         let (id, is_unread): (i64, bool) =
             self.into.prepare_cached(upsert)?.query_row(values, |row| row.try_into())?;
-        // An older parser's claims may include some that ours no longer makes, which only the file can show.
-        let reread = "UPDATE sources SET parser = ?1, signature = NULL WHERE path = ?2 AND merged_from = '' AND parser > ?1";
-        self.into.prepare_cached(reread)?.execute(params![parser, path])?;
+        // Only the file can show what has been corrected since, or what our parser no longer makes.
+        let reread = "UPDATE sources SET parser = min(parser, ?1), signature = NULL \
+                      WHERE path = ?2 AND merged_from = '' AND (parser > ?1 OR id = ?3 AND written_at > ?4)";
+        self.into.prepare_cached(reread)?.execute(params![parser, path, id, written_at])?;
 
         let mut faults = self
             .from

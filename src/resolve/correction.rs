@@ -56,15 +56,15 @@ pub fn digest<T: Fact>(record: &Record<T>) -> u64 {
     let value = xxh3_64_with_seed(context.session.as_bytes(), xxh3_64_with_seed(bytes.as_flattened(), 0));
 
     let mut wording = FxHasher::default();
-    (context, &record.provenance.machine, turn, rank, fact).hash(&mut wording);
+    let machine = record.is_self_labelled.then_some(&record.provenance.machine);
+    (context, machine, turn, rank, fact).hash(&mut wording);
     value & !WORDING | wording.finish() & WORDING
 }
 
 /// A reading that restates a source, rather than going on where the last one stopped.
 pub struct Restatement {
     source: i64,
-    /// `None` for a source that only an earlier format of the ledger, or a backup, has read.
-    before: Option<Said>,
+    before: Said,
     now: Said,
     /// When the file was written, in epoch microseconds.
     at: i64,
@@ -74,22 +74,28 @@ pub struct Restatement {
 }
 
 impl Restatement {
-    pub fn new(source: i64, before: Option<Said>, now: Said, at: i64, is_whole: bool) -> Self {
+    pub fn new(source: i64, before: Said, now: Said, at: i64, is_whole: bool) -> Self {
         Self { source, before, now, at, is_whole, corrected: Vec::new() }
     }
 
     /// Marks what has changed about one key of one origin.
     pub fn compare<T: Fact>(&mut self, stored: &mut [Record<T>], incoming: &mut [Record<T>]) {
-        let own_rows = || stored.iter().filter(|record| record.source == self.source).map(digest).collect();
-        let recalled = self.before.is_none().then(|| Said::new(own_rows()));
-        let Some(before) = self.before.as_ref().or(recalled.as_ref()) else { return };
+        // Only a backup, or an earlier format of the ledger, has read these in this file. Once this ledger
+        // has read it too, a mark may be from another copy, and later.
+        let is_unread = self.before.digests().is_empty();
+        let own_rows = stored
+            .iter()
+            .filter(|row| row.source == self.source && (is_unread || row.mark == Mark::default()));
+        let recalled = Said::new(own_rows.map(digest).filter(|own| !self.before.has_value(*own)).collect());
+        let has_said_value = |digest| self.before.has_value(digest) || recalled.has_value(digest);
 
         let rewording = stored.iter().map(|record| record.rewording).max().unwrap_or(0).saturating_add(1);
         let mut has_news = false;
         for record in incoming.iter_mut() {
             let digest = digest(record);
-            has_news |= !before.has_value(digest);
-            if before.has_value(digest) && !before.has(digest) {
+            let past = if recalled.digests().is_empty() { &self.before } else { &recalled };
+            has_news |= !past.has_value(digest);
+            if has_said_value(digest) && !self.before.has(digest) && !recalled.has(digest) {
                 record.rewording = rewording;
             }
         }
@@ -98,12 +104,9 @@ impl Restatement {
         let is_corrected = |old: &Record<T>| match edition(old).cmp(&edition(newest)) {
             std::cmp::Ordering::Equal => true,
             std::cmp::Ordering::Less => has_news,
-            // A file that was cut back to an earlier stage of a reply corrects nothing.
-            std::cmp::Ordering::Greater => {
-                has_news && self.is_whole && !old.claim.void && newest.claim.fact.can_lower(&old.claim.fact)
-            }
+            std::cmp::Ordering::Greater => has_news && self.is_whole && !is_earlier_stage(newest, old),
         };
-        let is_dropped = |digest| before.has_value(digest) && !self.now.has_value(digest);
+        let is_dropped = |digest| has_said_value(digest) && !self.now.has_value(digest);
         let dropped: Vec<_> =
             stored.iter_mut().filter(|old| is_dropped(digest(old)) && is_corrected(old)).collect();
         self.corrected.extend(dropped.iter().map(|old| digest(old)));
@@ -115,7 +118,11 @@ impl Restatement {
             Some(old) if is_translated => old.mark,
             Some(_) => Mark::restated(self.at),
         };
-        incoming.iter_mut().for_each(|record| record.mark = mark);
+        for record in incoming {
+            record.mark = mark;
+            // A value that returns has a row already, whose wording may be outdated.
+            record.rewording = if is_translated { record.rewording } else { rewording };
+        }
         for old in dropped.into_iter().filter(|_| !is_translated) {
             old.mark = old.mark.max(Mark::superseded(self.at));
         }
@@ -124,9 +131,17 @@ impl Restatement {
     /// What the file had said, and what it has said now. A claim that has only gone stays among
     /// them, since it may return with other figures.
     pub fn finish(self) -> (Said, Said) {
-        let (before, corrected) = (self.before.unwrap_or_default(), Said::new(self.corrected));
+        let (before, corrected) = (self.before, Said::new(self.corrected));
         let is_gone = |digest: &&u64| !self.now.has_value(**digest) && !corrected.has_value(**digest);
         let after = before.0.iter().filter(is_gone).chain(&self.now.0).copied().collect();
         (before, Said::new(after))
     }
+}
+
+/// A file that was cut back to an earlier stage of a reply corrects nothing. A stage that stands in the
+/// same place has the same time.
+fn is_earlier_stage<T: Fact>(new: &Record<T>, old: &Record<T>) -> bool {
+    let times = value(new).1.zip(value(old).1);
+    let is_redated = new.claim.position == old.claim.position && times.is_some_and(|(new, old)| new != old);
+    old.claim.void || !(is_redated || new.claim.fact.can_lower(&old.claim.fact))
 }

@@ -37,6 +37,10 @@ pub struct Record<T> {
     pub mark: Mark,
     /// Rises when a file changes a claim in anything but its value, such as its project or model.
     pub rewording: u32,
+    /// The revision in which its machine first read it. A rewritten document raises the claim's own.
+    pub first_revision: i64,
+    /// Its file names its machine. Known only while that file is read.
+    pub is_self_labelled: bool,
 }
 
 /// What a record says, apart from where it was found and in which revision.
@@ -44,7 +48,16 @@ pub type Statement<'a, T> = (&'a Provenance, &'a Context, Time, Option<i64>, i32
 
 impl<T> Record<T> {
     pub fn new(claim: Claim<T>, provenance: Arc<Provenance>, source: i64) -> Self {
-        Self { claim, provenance, source, conflict: false, mark: Mark::default(), rewording: 0 }
+        Self {
+            first_revision: claim.revision,
+            claim,
+            provenance,
+            source,
+            conflict: false,
+            mark: Mark::default(),
+            rewording: 0,
+            is_self_labelled: false,
+        }
     }
 
     pub fn relabel(&mut self, machine: &str) {

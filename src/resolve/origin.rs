@@ -72,7 +72,7 @@ pub(super) fn current<T: Fact>(claims: &[Record<T>]) -> Vec<Record<T>> {
     // A session that goes on elsewhere does not take its past along.
     let standing = claims.iter().filter(|record| record.mark.stands());
     let first = standing
-        .min_by_key(|record| (record.claim.revision, Reverse(record.rewording), &record.provenance.machine));
+        .min_by_key(|record| (record.first_revision, Reverse(record.rewording), &record.provenance.machine));
     let mut current = reduce(claims.to_vec());
     current.retain(|record| record.mark.stands());
     let newest = current.iter().map(edition).max();
@@ -87,7 +87,7 @@ pub(super) fn current<T: Fact>(claims: &[Record<T>]) -> Vec<Record<T>> {
     current
 }
 
-/// Keeps the newest wording of each value, with that value's latest mark.
+/// Keeps the newest wording of each value, with that value's latest mark and first revision.
 fn reduce<T: Fact>(mut claims: Vec<Record<T>>) -> Vec<Record<T>> {
     if claims.len() < 2 {
         return claims;
@@ -102,12 +102,14 @@ fn reduce<T: Fact>(mut claims: Vec<Record<T>>) -> Vec<Record<T>> {
         let is_same_value = value(later) == value(earlier);
         if is_same_value {
             earlier.mark = earlier.mark.max(later.mark);
+            earlier.first_revision = earlier.first_revision.min(later.first_revision);
         }
         is_same_value && (recency(later) != recency(earlier) || later.statement() == earlier.statement())
     });
     for wordings in claims.chunk_by_mut(|left, right| value(left) == value(right)) {
         let mark = wordings.iter().map(|record| record.mark).max().unwrap_or_default();
-        wordings.iter_mut().for_each(|record| record.mark = mark);
+        let first = wordings.iter().map(|record| record.first_revision).min().unwrap_or_default();
+        wordings.iter_mut().for_each(|record| (record.mark, record.first_revision) = (mark, first));
     }
     let standing = claims.iter().filter(|record| record.mark.stands());
     let parser = standing.map(|record| record.provenance.parser).max();

@@ -80,7 +80,7 @@ fn a_file_corrects_itself_but_another_file_conflicts() {
 fn restated(before: &Record<Usage>, after: &Record<Usage>) -> Vec<Record<Usage>> {
     let [said, now] = [before, after].map(|record| Said::new(vec![digest(record)]));
     let (mut stored, mut incoming) = ([before.clone()], [after.clone()]);
-    Restatement::new(1, Some(said), now, 5, true).compare(&mut stored, &mut incoming);
+    Restatement::new(1, said, now, 5, true).compare(&mut stored, &mut incoming);
     worth_keeping([incoming, stored].concat())
 }
 

@@ -148,6 +148,7 @@ fn records<T>(claims: Vec<Claim<T>>, provenance: &Arc<Provenance>, source: i64) 
             && let Some(machine) = Arc::make_mut(&mut record.claim.context).machine.take()
         {
             record.relabel(&machine);
+            record.is_self_labelled = true;
         }
         record
     };

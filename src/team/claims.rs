@@ -37,7 +37,7 @@ type Text<'a> = Cow<'a, str>;
 type Reader<'a> = (Text<'a>, u32, Text<'a>);
 type Session<'a> = (Text<'a>, Text<'a>, Option<i64>, Purpose, Option<Billing>, [Option<Text<'a>>; 9]);
 type Place = (i64, Precision, Option<i64>, u64);
-type Standing = (i64, i32, bool, i64, u32);
+type Standing = (i64, i32, bool, i64, u32, i64);
 type Wire<'a, T> = (Reader<'a>, Session<'a>, Place, Standing, <T as Packed>::Wire);
 
 pub(super) fn pack<T: Packed>(claims: &[Record<T>]) -> Result<String> {
@@ -56,7 +56,16 @@ pub(super) fn unpack<T: Packed>(key: Key, json: &str) -> Result<Vec<Record<T>>> 
 }
 
 fn pack_one<T: Packed>(record: &Record<T>) -> Wire<'_, T> {
-    let Record { claim, provenance, mark, rewording, source: _, conflict: _ } = record;
+    let Record {
+        claim,
+        provenance,
+        mark,
+        rewording,
+        first_revision,
+        source: _,
+        conflict: _,
+        is_self_labelled: _,
+    } = record;
     let Claim { context, time, turn, position, revision, rank, void, fact, key: _ } = claim;
     let Provenance { format, parser, machine } = &**provenance;
     let Context {
@@ -83,7 +92,7 @@ fn pack_one<T: Packed>(record: &Record<T>) -> Wire<'_, T> {
         (format.into(), *parser, machine.into()),
         (agent.into(), session.into(), *session_started, *purpose, *billing, texts),
         (time.millis, time.precision, *turn, *position),
-        (*revision, *rank, *void, mark.0, *rewording),
+        (*revision, *rank, *void, mark.0, *rewording, *first_revision),
         fact.pack(),
     )
 }
@@ -93,7 +102,7 @@ fn unpack_one<T: Packed>(key: Key, wire: Wire<T>) -> Record<T> {
         (format, parser, machine),
         (agent, session, session_started, purpose, billing, texts),
         (millis, precision, turn, position),
-        (revision, rank, void, mark, rewording),
+        (revision, rank, void, mark, rewording, first_revision),
         fact,
     ) = wire;
     let [parent_session, client, writer_version, project, branch, provider, model, service_tier, region] =
@@ -118,7 +127,7 @@ fn unpack_one<T: Packed>(key: Key, wire: Wire<T>) -> Record<T> {
     let (time, fact) = (Time { precision, millis }, T::unpack(fact));
     let claim = Claim { key, context, time, turn, position, revision, rank, void, fact };
     let provenance = Arc::new(Provenance { format: format.into(), parser, machine: machine.into() });
-    Record { mark: Mark(mark), rewording, ..Record::new(claim, provenance, 0) }
+    Record { mark: Mark(mark), rewording, first_revision, ..Record::new(claim, provenance, 0) }
 }
 
 impl Packed for Usage {
@@ -270,7 +279,7 @@ mod tests {
 
     fn claim(fact: &str) -> String {
         let session = r#"["cline","s",5,"subagent","metered",["up","cli","3.0","/shop","main","openai","gpt-5","flex","us"]]"#;
-        format!(r#"[[["store",2,"laptop"],{session},[1000,"exact",9,4],[3,1,false,-77,6],{fact}]]"#)
+        format!(r#"[[["store",2,"laptop"],{session},[1000,"exact",9,4],[3,1,false,-77,6,2],{fact}]]"#)
     }
 
     fn read_and_written_alike<T: Packed>(fact: &str) -> Record<T> {

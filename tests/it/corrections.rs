@@ -107,6 +107,96 @@ fn a_session_that_goes_on_under_another_label_leaves_its_past_where_it_was() {
     }
 }
 
+#[test]
+fn a_session_that_goes_to_and_fro_between_ledgers_leaves_each_request_where_it_was_made() {
+    let replies = [reply("a", T0, 1000, 1), reply("b", T0 + 9, 200, 1), reply("c", T0 + 19, 30, 1)];
+    let [laptop, desk, team] = [World::new(), World::new(), World::new()];
+    for (count, (world, machine)) in (1..).zip([(&laptop, "laptop"), (&desk, "desk"), (&laptop, "laptop")]) {
+        let date = json!({"updated_at": format!("2026-10-06T1{count}:00:00Z")});
+        label(world, machine);
+        world.write(&messages_path("s"), with(document("s", &replies[..count]), date).to_string());
+        world.stdout(&["backup", &format!("{count}.db")]);
+    }
+    let backups = [laptop.path("3.db"), desk.path("2.db")];
+    for world in [team, laptop, desk].iter() {
+        world.stdout(&["merge", backups[0].to_str().unwrap(), backups[1].to_str().unwrap()]);
+        assert_eq!(
+            world.inputs_by("machine", &["monthly", "--by", "machine"]),
+            json!([["desk", 200], ["laptop", 1030]])
+        );
+    }
+}
+
+#[test]
+fn a_new_ledger_may_scan_before_or_after_it_merges_the_old_ones_backup() {
+    for scans_first in [false, true] {
+        let world = world();
+        world.stdout(&["backup", "900.db"]);
+        say(&world, A, 300);
+        fs::remove_file(world.ledger()).unwrap();
+        if scans_first {
+            assert_counts(&world, 300);
+        }
+        world.stdout(&["merge", "900.db"]);
+        assert_counts(&world, 300);
+    }
+}
+
+fn say_with_model(world: &World, file: &str, input: i64, model: &str) {
+    world.write(file, json_lines(&[with(line(input), json!({"model": model}))]));
+    assert_eq!(world.exported("model"), [model]);
+}
+
+#[test]
+fn a_count_that_returns_has_the_model_that_it_returns_with() {
+    let world = world();
+    for (input, model) in [(900, "x"), (300, "x"), (900, "y"), (300, "y"), (900, "x")] {
+        say_with_model(&world, A, input, model);
+    }
+}
+
+#[test]
+fn a_stale_copy_stays_stale_under_another_label() {
+    let world = world();
+    say_with_model(&world, A, 900, "x");
+    say_with_model(&world, B, 900, "x");
+    say_with_model(&world, A, 900, "y");
+    label(&world, "a");
+    world.write(B, format!("\n{}", with(line(900), json!({"model": "x"}))));
+    assert_eq!(world.exported("model"), ["y"]);
+}
+
+const IN_2036: &str = "2036-01-01T00:00:00Z";
+
+#[test]
+fn a_line_can_be_corrected_to_an_earlier_time_and_anything_else() {
+    let world = World::new();
+    label(&world, "m");
+    let edit = |ok| json!([{"t": "edit", "p": "a.py", "ok": ok}]);
+    world.write(
+        A,
+        json_lines(&[with(line(900), json!({"time": IN_2036, "cost_usd": 5, "activity": edit(true)}))]),
+    );
+    assert_counts(&world, 900);
+    world.write(A, json_lines(&[with(line(300), json!({"activity": edit(false)}))]));
+    assert_counts(&world, 300);
+    assert_has(&world.json(&["edits"])["totals"], json!({"applied": 0, "failed": 1}));
+}
+
+#[test]
+fn forgetting_the_time_that_was_corrected_leaves_the_correction() {
+    let world = World::new();
+    label(&world, "m");
+    world.write(A, json_lines(&[with(line(900), json!({"time": IN_2036}))]));
+    world.stdout(&["backup", "900.db"]);
+    say(&world, A, 300);
+    assert_counts(&world, 300);
+    fs::remove_file(world.path(A)).unwrap();
+    world.stdout(&["forget", "--since", "2030", "--yes"]);
+    world.stdout(&["merge", "900.db"]);
+    assert_counts(&world, 300);
+}
+
 /// Makes the ledger's claims those of an older parser, which made other keys.
 fn age_parser(world: &World) {
     let sql = "UPDATE contexts SET parser = 0; UPDATE sources SET parser = 0; UPDATE usage SET key = randomblob(16)";

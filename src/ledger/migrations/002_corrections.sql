@@ -89,6 +89,7 @@ CREATE TABLE usage (
     conflict       INTEGER NOT NULL,
     first_of_key   INTEGER,
     changed        INTEGER NOT NULL,
+    first_revision INTEGER,                 -- NULL while it is `revision`
     input          INTEGER,
     input_uncached INTEGER,
     cache_read     INTEGER,
@@ -129,6 +130,7 @@ CREATE TABLE edits (
     conflict             INTEGER NOT NULL,
     first_of_key         INTEGER,
     changed              INTEGER NOT NULL,
+    first_revision       INTEGER,
     outcome              TEXT NOT NULL,
     reason               TEXT,
     partial              INTEGER NOT NULL,
@@ -140,23 +142,24 @@ CREATE TABLE edits (
 ) STRICT;
 
 CREATE TABLE compactions (
-    id           INTEGER PRIMARY KEY,
-    key          BLOB NOT NULL,
-    source       INTEGER NOT NULL,
-    position     INTEGER NOT NULL,
-    time         INTEGER NOT NULL,
-    precision    INTEGER NOT NULL,
-    turn         INTEGER,
-    revision     INTEGER NOT NULL,
-    rank         INTEGER NOT NULL,
-    void         INTEGER NOT NULL,
-    mark         INTEGER NOT NULL,
-    rewording    INTEGER NOT NULL,
-    is_claim     INTEGER NOT NULL,
-    counted      INTEGER NOT NULL,
-    conflict     INTEGER NOT NULL,
-    first_of_key INTEGER,
-    changed      INTEGER NOT NULL
+    id             INTEGER PRIMARY KEY,
+    key            BLOB NOT NULL,
+    source         INTEGER NOT NULL,
+    position       INTEGER NOT NULL,
+    time           INTEGER NOT NULL,
+    precision      INTEGER NOT NULL,
+    turn           INTEGER,
+    revision       INTEGER NOT NULL,
+    rank           INTEGER NOT NULL,
+    void           INTEGER NOT NULL,
+    mark           INTEGER NOT NULL,
+    rewording      INTEGER NOT NULL,
+    is_claim       INTEGER NOT NULL,
+    counted        INTEGER NOT NULL,
+    conflict       INTEGER NOT NULL,
+    first_of_key   INTEGER,
+    changed        INTEGER NOT NULL,
+    first_revision INTEGER
 ) STRICT;
 
 CREATE TABLE limits (
@@ -177,6 +180,7 @@ CREATE TABLE limits (
     conflict          INTEGER NOT NULL,
     first_of_key      INTEGER,
     changed           INTEGER NOT NULL,
+    first_revision    INTEGER,
     name              TEXT,
     plan              TEXT,
     window_minutes    INTEGER,
@@ -210,7 +214,7 @@ DROP TABLE contexts_1;
 
 INSERT INTO usage
 SELECT id, key, source, position, time, precision, turn, revision, rank, void, 0, 0, NOT derived, counted,
-       conflict, anchor, 1, input, input_uncached, cache_read, cache_write, cache_write_1h, output, reasoning,
+       conflict, anchor, 1, NULL, input, input_uncached, cache_read, cache_write, cache_write_1h, output, reasoning,
        requests, cost_nano_usd, flags, tool_calls, tool_digest, twin, twin_within, twin_witness, scope, covers,
        covers_after, covers_until, 0
 FROM usage_1;
@@ -218,14 +222,14 @@ DROP TABLE usage_1;
 
 INSERT INTO edits
 SELECT id, key, source, position, time, precision, turn, revision, rank, void, 0, 0, NOT derived, counted,
-       conflict, anchor, 1, outcome, reason, partial, tool, paths, after_truncated_read, failures_hidden,
+       conflict, anchor, 1, NULL, outcome, reason, partial, tool, paths, after_truncated_read, failures_hidden,
        stands_in_for
 FROM edits_1;
 DROP TABLE edits_1;
 
 INSERT INTO compactions
 SELECT id, key, source, position, time, precision, turn, revision, rank, void, 0, 0, NOT derived, counted,
-       conflict, anchor, 1
+       conflict, anchor, 1, NULL
 FROM compactions_1;
 DROP TABLE compactions_1;
 
