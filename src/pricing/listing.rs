@@ -2,12 +2,12 @@
 
 use std::collections::BTreeSet;
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use tokledger_adapters::Context;
 
 use super::catalogue::Kind;
-use super::feed::{Model, Period, Prices};
+use super::feed::{Model, Period};
 use super::rates::{Doubt, Quote, Rates, is_near};
 
 const INPUT: usize = 0;
@@ -36,7 +36,16 @@ pub(super) struct Listing {
     /// The service tier that the model's name asks for.
     tier: Option<&'static str>,
     is_free: bool,
+    /// The sizes of input above which some rate may change, rising.
+    pub thresholds: Vec<u64>,
+    /// The instants at which one may, rising. `None` if they also go by the hour or the weekday.
+    changes: Option<Vec<i64>>,
+    /// Nearly every request pays what the one before it did.
+    latest: Mutex<Option<(Terms, Option<Quote>)>>,
 }
+
+/// All that a quote depends on: how many changes and thresholds are passed, the service tier and the region.
+type Terms = ([usize; 2], Option<String>, Option<String>);
 
 /// What one entry says of one request.
 struct Offer<'a> {
@@ -54,21 +63,46 @@ struct Offer<'a> {
 
 impl Listing {
     pub fn of(entries: Vec<Entry>, tier: Option<&'static str>) -> Self {
-        Self { entries, tier, is_free: false }
+        let parts = || {
+            entries.iter().flat_map(|Entry { model, .. }| {
+                let variants =
+                    model.price_variants.iter().flatten().map(|each| (&each.constraint, &each.prices));
+                model.prices.iter().map(|period| (&period.constraint, &period.prices)).chain(variants)
+            })
+        };
+        let rates = parts().flat_map(|(_, prices)| prices.all()).flatten();
+        let thresholds: BTreeSet<_> = rates.flat_map(|rate| rate.tiers()).map(|tier| tier.start).collect();
+        let dates = parts().filter_map(|(constraint, _)| Some(constraint.start_date?.0));
+        let changes: BTreeSet<_> =
+            dates.chain(entries.iter().flat_map(|entry| [entry.span.start, entry.span.end])).collect();
+        let is_steady =
+            parts().all(|(constraint, _)| !constraint.has_hours() && constraint.weekdays.is_none());
+        Self {
+            thresholds: Vec::from_iter(thresholds),
+            changes: is_steady.then(|| Vec::from_iter(changes)),
+            entries,
+            tier,
+            ..Self::default()
+        }
     }
 
     pub fn free() -> Self {
         Self { is_free: true, ..Self::default() }
     }
 
-    /// The sizes of input above which some rate may change.
-    pub fn thresholds(&self) -> BTreeSet<u64> {
-        let models = self.entries.iter().map(|entry| &entry.model);
-        let prices = models.flat_map(|model| {
-            let variants = model.price_variants.iter().flatten().map(|variant| &variant.prices);
-            model.prices.iter().map(|period| &period.prices).chain(variants)
-        });
-        prices.flat_map(Prices::all).flatten().flat_map(|rate| rate.tiers()).map(|tier| tier.start).collect()
+    /// The same as [`Self::quote`], for one request after another.
+    pub fn next_quote(&self, context: &Context, millis: i64, input: u64) -> Option<Quote> {
+        let afresh = || self.quote(context, millis, input).map(|(quote, _)| quote);
+        let Some(changes) = &self.changes else { return afresh() };
+        let passed = [
+            changes.partition_point(|change| *change <= millis),
+            self.thresholds.partition_point(|threshold| *threshold < input),
+        ];
+        let terms = (passed, context.service_tier.clone(), context.region.clone());
+        match &mut *self.latest.lock().unwrap_or_else(PoisonError::into_inner) {
+            Some((latest, quote)) if *latest == terms => *quote,
+            latest => latest.insert((terms, afresh())).1,
+        }
     }
 
     /// The rates for a request with this much input, and the entry that they are from.

@@ -180,7 +180,7 @@ impl Pricer {
         let listing = self.listing(context)?;
         let (base, entry) = listing.quote(context, millis, 0)?;
         let (mut long_context, mut last) = (Vec::new(), base.rates);
-        for threshold in listing.thresholds() {
+        for &threshold in &listing.thresholds {
             let (quote, _) = listing.quote(context, millis, threshold.saturating_add(1))?;
             if std::mem::replace(&mut last, quote.rates) != quote.rates {
                 long_context.push((threshold, quote));
@@ -223,7 +223,7 @@ impl Pricer {
     }
 
     fn listed_quote(&self, claim: &Claim<Usage>, input: u64) -> Option<Quote> {
-        self.listing(&claim.context)?.quote(&claim.context, claim.time.millis, input).map(|(quote, _)| quote)
+        self.listing(&claim.context)?.next_quote(&claim.context, claim.time.millis, input)
     }
 
     fn listing(&self, context: &Context) -> Option<Arc<Listing>> {

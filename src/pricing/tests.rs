@@ -387,3 +387,33 @@ fn cache_reads_without_a_rate_of_their_own_make_an_estimate() {
     let reading = |read| priced(&request("openai", "gpt-4-turbo", OCTOBER_20, [100_000 - read, read, 0, 0]));
     assert_eq!([0, 90_000].map(reading), [Some((1.0, Computed)), Some((1.0, Estimated))]);
 }
+
+#[test]
+fn a_quote_does_not_depend_on_the_request_before() {
+    let (pricer, mut random) = (Pricer::new(&Config::default(), None), fastrand::Rng::with_seed(1));
+    // Between them: dated changes, long-context tiers, service tiers, regions and peak hours.
+    let models = [
+        ("anthropic", "claude-opus-4-6"),
+        ("openai", "o3"),
+        ("openai", "gpt-5.4"),
+        ("deepseek", "deepseek-v4-pro"),
+    ];
+    for (provider, model) in models {
+        let claim = request(provider, model, OCTOBER_20, [0; 4]);
+        let (mut context, mut millis, mut input) = (Context::clone(&claim.context), claim.time.millis, 0);
+        let listing = pricer.listing(&context).unwrap();
+        for _ in 0..2000 {
+            match random.u8(..4) {
+                0 => millis = claim.time.millis - random.i64(0..14_000) * 3_600_000,
+                1 => input = random.choice([0, 200_000, 200_001, 272_000, 272_001]).unwrap(),
+                2 => {
+                    context.service_tier =
+                        random.choice([None, Some("flex".into()), Some("fast".into())]).unwrap()
+                }
+                _ => context.region = random.bool().then(|| "us".into()),
+            }
+            let afresh = listing.quote(&context, millis, input).map(|(quote, _)| quote);
+            assert_eq!(listing.next_quote(&context, millis, input), afresh, "{context:?} {millis} {input}");
+        }
+    }
+}
