@@ -225,7 +225,12 @@ fn edit_key(id: &str, thread: &Thread, place: Place) -> Key {
 
 /// Unless the patch is the whole argument, it is a string literal within JSON or JavaScript.
 fn named_paths(arguments: Raw, may_be_whole: bool) -> Vec<String> {
-    let text = arguments.text().unwrap_or(arguments.json().into());
+    let json = arguments.json();
+    // Nearly all of a patch lies after its last header, and need not be unescaped.
+    let headers = patch::through_last_header(json).filter(|_| json.starts_with('"'));
+    let headers = headers.map(|opening| format!("{opening}\""));
+    let arguments = headers.as_deref().and_then(crate::json::parse).unwrap_or(arguments);
+    let text = arguments.text().unwrap_or(json.into());
     if may_be_whole && !text.starts_with('{') {
         return patch::paths(&text);
     }
