@@ -104,6 +104,14 @@ impl Model {
         self.with_project.retain(|request| request.0 != session);
     }
 
+    /// Of a request that it has read again since.
+    fn has_forgotten_an_output_of(&self, earlier: &Self) -> bool {
+        earlier.seen.iter().any(|&(request, _, output)| {
+            let own: Vec<_> = self.seen.iter().filter(|seen| seen.0 == request).map(|seen| seen.2).collect();
+            !own.is_empty() && !own.contains(&output)
+        })
+    }
+
     /// An output counts unless the last correction that names it took it away. Then the latest
     /// revision wins, and then the larger count.
     fn outputs(&self) -> BTreeMap<Request, (u64, bool)> {
@@ -271,7 +279,15 @@ impl Run {
             }
             "relabel" => self.label = self.random.lowercase().to_string(),
             "back up" => self.back_up(),
-            "merge" => self.random.choice(self.backups.clone()).iter().for_each(|backup| self.merge(backup)),
+            "merge" => {
+                // A forgotten output would come back as one copy's past, and the model cannot tell which.
+                let backup = self.random.choice(self.backups.clone());
+                if let Some(backup) =
+                    backup.filter(|(_, model)| !self.model.has_forgotten_an_output_of(model))
+                {
+                    self.merge(&backup);
+                }
+            }
             "forget" => self.forget(copy.session),
             _ => self.scan(),
         }
