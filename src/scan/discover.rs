@@ -1,6 +1,6 @@
 //! Finds the sources below the homes and the named paths, without opening any that are known.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
@@ -9,11 +9,9 @@ use tokledger_adapters::{Adapter, Candidate, Source};
 use walkdir::{DirEntry, WalkDir};
 
 use super::file_state::{FileState, OwnFiles};
+use super::walk::Walk;
 use super::{Finding, Place, Plan, Presence, cores};
 use crate::ledger::{Signatures, SourceEntry};
-
-/// Large, and never an agent's store.
-const SKIPPED_FOLDERS: [&str; 2] = [".git", "node_modules"];
 
 pub(super) struct Found {
     pub adapter: &'static dyn Adapter,
@@ -65,25 +63,30 @@ impl<'a> Discovery<'a> {
             }
         }
         let present = roots.iter().filter(|(path, _)| !path.try_exists().is_ok_and(|exists| !exists));
-        let mut walks: Vec<_> = present.map(|root| (root, start(), Presence::Absent)).collect();
-        cores::for_each(&mut walks, |((path, (depth, sharing)), walk, presence)| {
-            *presence = walk.walk(path, *depth, sharing);
-        });
+        let mut discovery = start();
+        let walks: Vec<_> =
+            present.map(|(path, (depth, sharing))| discovery.begin(path, *depth, sharing)).collect();
+        // Each thread starts on a walk of its own, and then helps with those that are left.
+        let rounds = (0..cores::threads(usize::MAX)).flat_map(|_| walks.iter().enumerate());
+        let mut shares: Vec<_> = rounds.map(|(order, walk)| (order, walk, start())).collect();
+        cores::for_each(&mut shares, |(_, walk, share)| share.take_part(walk));
 
-        let (mut discovery, mut walked) = (start(), FxHashMap::default());
-        for ((path, _), walk, presence) in walks {
+        shares.sort_by_key(|(order, ..)| *order);
+        for (.., share) in shares {
             let is_first = |found: &Found| discovery.taken.insert(found.path.clone());
-            discovery.found.extend(walk.found.into_iter().filter(is_first));
-            discovery.findings.extend(walk.findings);
-            walked.insert(path, presence);
+            discovery.found.extend(share.found.into_iter().filter(is_first));
+            discovery.findings.extend(share.findings);
         }
+        let walked: FxHashMap<_, _> = walks.iter().map(|walk| (walk.root, walk.presence())).collect();
         let mut listed = FxHashSet::default();
         for (agent, path) in named.into_iter().filter(|place| listed.insert(place.clone())) {
-            let presence = walked.get(&path).copied().unwrap_or(Presence::Absent);
+            let presence = walked.get(&*path).copied().unwrap_or(Presence::Absent);
             discovery.places.push(Place { agent: Some(agent), presence, path });
         }
         for path in &plan.paths {
-            let presence = match discovery.walk(path, usize::MAX, &adapters) {
+            let walk = discovery.begin(path, usize::MAX, &adapters);
+            discovery.take_part(&walk);
+            let presence = match walk.presence() {
                 Presence::Empty if path.is_file() => discovery.owners_of(path, &adapters),
                 presence => presence,
             };
@@ -92,50 +95,32 @@ impl<'a> Discovery<'a> {
         discovery
     }
 
-    fn walk(&mut self, root: &Path, depth: usize, adapters: &[&'static dyn Adapter]) -> Presence {
+    fn begin<'w>(&mut self, root: &'w Path, depth: usize, adapters: &'w [&'static dyn Adapter]) -> Walk<'w>
+    where
+        'a: 'w,
+    {
         // One file can be reached by several names, and should be known by one.
-        let real = match dunce::canonicalize(root) {
-            Ok(real) => real,
+        match dunce::canonicalize(root) {
+            Ok(real) => Walk::new(root, real, depth, adapters, &self.plan.exclude),
             Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
-                return Presence::Absent;
+                Walk::ended(root, Presence::Absent)
             }
-            Err(error) => return self.unreadable(root, &error),
-        };
-        let plan = self.plan;
-        let is_excluded = |path: &Path| {
-            let as_named =
-                || path.strip_prefix(&real).is_ok_and(|below| plan.exclude.is_match(root.join(below)));
-            !plan.exclude.is_empty() && (plan.exclude.is_match(path) || as_named())
-        };
-        // Folders that link to one another can be reached in far more ways than there are links.
-        let mut linked = HashSet::new();
-        let mut is_first_visit = |entry: &DirEntry| {
-            !(entry.path_is_symlink() && entry.file_type().is_dir())
-                || entry.path().canonicalize().is_ok_and(|folder| linked.insert(folder))
-        };
-        let is_searched = |entry: &DirEntry| {
-            let name = entry.file_name().to_string_lossy();
-            let is_wanted = adapters.iter().any(|adapter| !adapter.passes_over(&name, entry.depth()));
-            (entry.depth() == 0 || (is_wanted && !SKIPPED_FOLDERS.contains(&&*name)))
-                && !is_excluded(entry.path())
-                && is_first_visit(entry)
-        };
-        let (mut sources, mut presence) =
-            (0, if is_excluded(&real) { Presence::Excluded } else { Presence::Empty });
-        for entry in
-            WalkDir::new(&real).max_depth(depth).follow_links(true).into_iter().filter_entry(is_searched)
-        {
+            Err(error) => Walk::ended(root, self.unreadable(root, &error)),
+        }
+    }
+
+    fn take_part(&mut self, walk: &Walk) {
+        for entry in walk.files() {
             match entry {
-                Ok(entry) if entry.file_type().is_dir() => {}
-                Ok(entry) => sources += usize::from(self.offer(&entry, adapters)),
+                Ok(entry) if self.offer(&entry, walk.adapters) => walk.count_source(),
+                Ok(_) => {}
                 // A link that leads back or nowhere hides nothing, and neither does a file just deleted.
                 Err(error) => match error.io_error().filter(|cause| cause.kind() != ErrorKind::NotFound) {
-                    Some(cause) => presence = self.unreadable(error.path().unwrap_or(root), cause),
+                    Some(cause) => walk.note(self.unreadable(error.path().unwrap_or(walk.root), cause)),
                     None => continue,
                 },
             }
         }
-        if sources > 0 { Presence::Sources(sources) } else { presence }
     }
 
     fn offer(&mut self, entry: &DirEntry, adapters: &[&'static dyn Adapter]) -> bool {

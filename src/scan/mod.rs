@@ -10,6 +10,7 @@ mod jobs;
 mod model_test;
 mod peek;
 mod store;
+mod walk;
 
 use std::collections::hash_map::Entry;
 use std::collections::{BTreeMap, HashMap};
