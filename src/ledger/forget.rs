@@ -73,6 +73,7 @@ impl<T: Stored> Table<'_, T> {
                 records.extend(counted.then_some(Key(key)));
             }
         }
+        let matching: FxHashSet<_> = contexts.iter().map(|stored| stored.id).collect();
         let mut seen = FxHashSet::default();
         for &key in chosen.values() {
             let rows = self.connected_rows(key, &mut seen)?;
@@ -87,8 +88,10 @@ impl<T: Stored> Table<'_, T> {
                     None => records.contains(&own) || chosen.contains_key(&row.id),
                 }
             });
-            // A correction's mark stays as long as what it corrected to.
-            let standing = staying.iter().filter(|row| row.role.is_claim && row.record.mark.stands());
+            // A correction's mark stays if only its time has spared what it corrected to.
+            let standing = (staying.iter()).filter(|row| {
+                row.role.is_claim && row.record.mark.stands() && matching.contains(&row.context)
+            });
             let kept: FxHashSet<_> =
                 standing.map(|row| (row.record.claim.key, origin(&row.record))).collect();
             for row @ StoredRow { record, .. } in going {

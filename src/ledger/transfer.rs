@@ -81,7 +81,7 @@ impl Import<'_> {
             self.into.prepare_cached(upsert)?.query_row(values, |row| row.try_into())?;
         // Only the file can show what has been corrected since, or what our parser no longer makes.
         let reread = "UPDATE sources SET parser = min(parser, ?1), signature = NULL \
-                      WHERE path = ?2 AND merged_from = '' AND (parser > ?1 OR id = ?3 AND written_at > ?4)";
+                      WHERE path = ?2 AND merged_from = '' AND (parser > ?1 OR id = ?3 AND written_at <> ?4)";
         self.into.prepare_cached(reread)?.execute(params![parser, path, id, written_at])?;
 
         let mut faults = self

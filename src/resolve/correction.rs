@@ -90,6 +90,7 @@ impl Restatement {
         let has_said_value = |digest| self.before.has_value(digest) || recalled.has_value(digest);
 
         let rewording = stored.iter().map(|record| record.rewording).max().unwrap_or(0).saturating_add(1);
+        let superseded = Said::new(stored.iter().filter(|row| !row.mark.stands()).map(digest).collect());
         let mut has_news = false;
         for record in incoming.iter_mut() {
             let digest = digest(record);
@@ -118,10 +119,16 @@ impl Restatement {
             Some(old) if is_translated => old.mark,
             Some(_) => Mark::restated(self.at),
         };
+        let first_read = dropped.iter().map(|old| old.first_revision).min().unwrap_or(i64::MAX);
         for record in incoming {
             record.mark = mark;
             // A value that returns has a row already, whose wording may be outdated.
-            record.rewording = if is_translated { record.rewording } else { rewording };
+            if !is_translated && superseded.has_value(digest(record)) {
+                record.rewording = rewording;
+            }
+            if !record.is_self_labelled {
+                record.first_revision = record.first_revision.min(first_read);
+            }
         }
         for old in dropped.into_iter().filter(|_| !is_translated) {
             old.mark = old.mark.max(Mark::superseded(self.at));
@@ -138,10 +145,10 @@ impl Restatement {
     }
 }
 
-/// A file that was cut back to an earlier stage of a reply corrects nothing. A stage that stands in the
-/// same place has the same time.
+/// A file that was cut back to an earlier stage of a reply corrects nothing. A revision that has only
+/// followed the claim's time tells of no stage.
 fn is_earlier_stage<T: Fact>(new: &Record<T>, old: &Record<T>) -> bool {
-    let times = value(new).1.zip(value(old).1);
-    let is_redated = new.claim.position == old.claim.position && times.is_some_and(|(new, old)| new != old);
+    let lead = |record: &Record<T>| record.claim.revision.checked_sub(value(record).1?);
+    let is_redated = lead(new).is_some() && lead(new) == lead(old) && new.claim.time != old.claim.time;
     old.claim.void || !(is_redated || new.claim.fact.can_lower(&old.claim.fact))
 }

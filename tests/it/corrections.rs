@@ -1,6 +1,7 @@
 //! A request of 900 tokens that its writer corrects to 300, whatever happens around it.
 
 use std::fs;
+use std::time::{Duration, SystemTime};
 
 use serde_json::{Value, json};
 
@@ -109,11 +110,14 @@ fn a_session_that_goes_on_under_another_label_leaves_its_past_where_it_was() {
 
 #[test]
 fn a_session_that_goes_to_and_fro_between_ledgers_leaves_each_request_where_it_was_made() {
-    let replies = [reply("a", T0, 1000, 1), reply("b", T0 + 9, 200, 1), reply("c", T0 + 19, 30, 1)];
+    let mut replies = [reply("a", T0, 1000, 1), reply("b", T0 + 9, 200, 1), reply("c", T0 + 19, 30, 1)];
     let [laptop, desk, team] = [World::new(), World::new(), World::new()];
     for (count, (world, machine)) in (1..).zip([(&laptop, "laptop"), (&desk, "desk"), (&laptop, "laptop")]) {
         let date = json!({"updated_at": format!("2026-10-06T1{count}:00:00Z")});
         label(world, machine);
+        if count == 3 {
+            replies[0] = reply("a", T0, 700, 1);
+        }
         world.write(&messages_path("s"), with(document("s", &replies[..count]), date).to_string());
         world.stdout(&["backup", &format!("{count}.db")]);
     }
@@ -122,17 +126,19 @@ fn a_session_that_goes_to_and_fro_between_ledgers_leaves_each_request_where_it_w
         world.stdout(&["merge", backups[0].to_str().unwrap(), backups[1].to_str().unwrap()]);
         assert_eq!(
             world.inputs_by("machine", &["monthly", "--by", "machine"]),
-            json!([["desk", 200], ["laptop", 1030]])
+            json!([["desk", 200], ["laptop", 730]])
         );
     }
 }
 
 #[test]
 fn a_new_ledger_may_scan_before_or_after_it_merges_the_old_ones_backup() {
-    for scans_first in [false, true] {
+    let (now, hour) = (SystemTime::now(), Duration::from_secs(3600));
+    for (scans_first, date) in [(false, now - hour), (true, now - hour), (true, now + hour)] {
         let world = world();
         world.stdout(&["backup", "900.db"]);
         say(&world, A, 300);
+        fs::File::options().write(true).open(world.path(A)).unwrap().set_modified(date).unwrap();
         fs::remove_file(world.ledger()).unwrap();
         if scans_first {
             assert_counts(&world, 300);
@@ -166,6 +172,29 @@ fn a_stale_copy_stays_stale_under_another_label() {
     assert_eq!(world.exported("model"), ["y"]);
 }
 
+#[test]
+fn a_copy_that_lags_behind_does_not_undo_a_later_model() {
+    let world = world();
+    for (file, input, model) in [(A, 900, "x"), (B, 900, "x"), (A, 300, "x"), (A, 300, "y")] {
+        say_with_model(&world, file, input, model);
+    }
+    world.write(B, json_lines(&[with(line(300), json!({"model": "x"}))]));
+    assert_eq!(world.exported("model"), ["y"]);
+}
+
+#[test]
+fn a_project_that_was_corrected_away_can_be_forgotten() {
+    let world = world();
+    for (input, project) in [(600, "/secret/acme"), (300, "/shop")] {
+        world.write(A, json_lines(&[with(line(input), json!({"project": project}))]));
+        assert_counts(&world, input);
+    }
+    fs::remove_file(world.path(A)).unwrap();
+    world.stdout(&["forget", "--project", "/secret/acme", "--yes"]);
+    assert_counts(&world, 300);
+    assert!(!String::from_utf8_lossy(&fs::read(world.ledger()).unwrap()).contains("acme"));
+}
+
 const IN_2036: &str = "2036-01-01T00:00:00Z";
 
 #[test]
@@ -178,7 +207,7 @@ fn a_line_can_be_corrected_to_an_earlier_time_and_anything_else() {
         json_lines(&[with(line(900), json!({"time": IN_2036, "cost_usd": 5, "activity": edit(true)}))]),
     );
     assert_counts(&world, 900);
-    world.write(A, json_lines(&[with(line(300), json!({"activity": edit(false)}))]));
+    world.write(A, format!("\n{}", with(line(300), json!({"activity": edit(false)}))));
     assert_counts(&world, 300);
     assert_has(&world.json(&["edits"])["totals"], json!({"applied": 0, "failed": 1}));
 }
