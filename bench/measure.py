@@ -33,8 +33,8 @@ class Run:
         return json.loads(self.stdout)
 
 
-def run(command: Sequence[str | Path], home: Path, stdin: str = "", now: str | None = None) -> Run:
-    environment = {"HOME": str(home), "TZ": "UTC"} | ({"TOKLEDGER_NOW": now} if now else {})
+def run(command: Sequence[str | Path], home: Path, stdin: str = "", **variables: str) -> Run:
+    environment = {"HOME": str(home), "TZ": "UTC"} | variables
     with tempfile.TemporaryFile("w+") as given, tempfile.TemporaryFile("w+") as printed:
         given.write(stdin)
         given.seek(0)
@@ -80,8 +80,8 @@ class Tokledger:
         return self.folder / "config.toml"
 
     def run(self, *args: str | Path, stdin: str = "") -> Run:
-        files: list[str | Path] = ["--ledger", self.ledger, "--config", self.config]
-        return run([self.binary, *args, *files], self.home, stdin, self.now)
+        files = {"TOKLEDGER_LEDGER": str(self.ledger), "TOKLEDGER_CONFIG": str(self.config)}
+        return run([self.binary, *args], self.home, stdin, **files, **({"TOKLEDGER_NOW": self.now} if self.now else {}))
 
     def start_afresh(self) -> None:
         for file in self.folder.glob("ledger.db*"):

@@ -106,7 +106,7 @@ class Bench:
         with (home / "runs.tokledger.jsonl").open("w") as file:
             while file.tell() < FEED_MIB << 20:
                 lines += 1
-                line = {"agent": "ci", "session": "s", "id": lines, "time": 1_767_225_600_000 + 100_000 * lines}
+                line = {"agent": "ci", "session": "s", "id": lines, "time": 1_735_689_600_000 + 90_000 * lines}
                 print(json.dumps(line | {"model": "claude-sonnet-4-5", "input": 900, "output": 40}), file=file)
         truth = {"observations": lines, "input": 900 * lines, "output": 40 * lines}
         (timing,) = alternately(1, partial(first_run, ours, truth))

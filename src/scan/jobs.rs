@@ -95,7 +95,9 @@ pub(super) fn group(ledger: &LedgerFile, mut tasks: Vec<Task>) -> Result<Vec<Job
     for task in tasks {
         let format = task.found.adapter.format();
         with_new_paths.extend(task.is_new.then_some((format.id, format)));
-        jobs.entry((task.found.size, format.id)).or_default().tasks.push(task);
+        // Nearly every job has one task, and a vector would start with room for four.
+        let alone = || Job { tasks: Vec::with_capacity(1), ..Job::default() };
+        jobs.entry((task.found.size, format.id)).or_insert_with(alone).tasks.push(task);
     }
     for format in with_new_paths.into_values() {
         for (path, content) in ledger.known_contents(format)? {

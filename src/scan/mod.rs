@@ -28,7 +28,7 @@ use crate::config::{Config, pattern_set};
 use crate::ledger::{Changes, LedgerFile, Summariser};
 
 /// The ledger's cache has this much, and a share of the bytes to be read, up to the second figure.
-const CACHE_KIB: (u64, u64) = (8 << 10, 48 << 10);
+const CACHE_KIB: (u64, u64) = (8 << 10, 32 << 10);
 const BYTES_READ_PER_CACHE_KIB: u64 = 128 << 10;
 
 pub struct Plan {
