@@ -16,7 +16,7 @@ const COLUMNS: &str = "format, parser, machine, agent, session, parent_session, 
                        writer_version, project, provider, model, service_tier, purpose, branch, billing, region";
 
 /// Beyond this many, the contexts in memory are dropped between two batches of claims.
-const MAX_REMEMBERED: usize = 10_000;
+const MAX_REMEMBERED: usize = 4000;
 
 /// A context, with who read it.
 #[derive(Debug, Clone)]

@@ -17,7 +17,7 @@ use crate::ledger::LedgerFile;
 const MAX_BYTES_UNDER_LOCK: u64 = 256 << 20;
 
 /// Readings that may wait for the writer, which bounds the memory that they hold.
-const QUEUE_LENGTH: usize = 32;
+const QUEUE_LENGTH: usize = 8;
 
 pub(super) struct Task {
     pub found: Found,

@@ -27,10 +27,6 @@ use crate::Result;
 use crate::config::{Config, pattern_set};
 use crate::ledger::{Changes, LedgerFile, Summariser};
 
-/// The ledger's cache has this much, and a share of the bytes to be read, up to the second figure.
-const CACHE_KIB: (u64, u64) = (8 << 10, 32 << 10);
-const BYTES_READ_PER_CACHE_KIB: u64 = 128 << 10;
-
 pub struct Plan {
     /// Searched in each agent's own places.
     pub homes: Vec<Home>,
@@ -229,7 +225,6 @@ pub fn scan(
     if !changed.is_empty() {
         let jobs = jobs::group(ledger, changed)?;
         let total: u64 = jobs.iter().map(jobs::Job::bytes).sum();
-        ledger.set_cache((CACHE_KIB.0 + total / BYTES_READ_PER_CACHE_KIB).min(CACHE_KIB.1))?;
         jobs::run(jobs, Reader::new(plan.limits).in_zone(plan.zone.clone()), |results| {
             store::store(ledger, plan, summariser, results, total, &mut summary, progress)
         })?;

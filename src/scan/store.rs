@@ -14,6 +14,12 @@ use crate::ledger::{LedgerFile, SourceUpdate, Summariser, Writer};
 const SHORTEST_TRANSACTION: Duration = Duration::from_secs(3);
 const LONGEST_TRANSACTION: Duration = Duration::from_secs(20);
 
+/// The ledger's cache follows its key index: it has this much, and a share of the bytes that are read by
+/// the end of a transaction, up to the second figure.
+const CACHE_KIB: (u64, u64) = (8 << 10, 40 << 10);
+const BYTES_READ_PER_CACHE_KIB: u64 = 128 << 10;
+const BYTES_PER_TRANSACTION: u64 = 2 << 30;
+
 /// Two machines' clocks, or a local time read in the wrong zone, can be this far apart.
 const CLOCK_SLACK_MILLIS: i64 = 24 * 60 * 60 * 1000;
 
@@ -29,6 +35,8 @@ pub(super) fn store(
     let (started, mut done_bytes) = (Instant::now(), 0);
     progress(done_bytes, total_bytes);
     while let Some(first) = outcomes.next() {
+        let bytes = total_bytes.min(done_bytes + BYTES_PER_TRANSACTION);
+        ledger.set_cache((CACHE_KIB.0 + bytes / BYTES_READ_PER_CACHE_KIB).min(CACHE_KIB.1))?;
         let length = started.elapsed().clamp(SHORTEST_TRANSACTION, LONGEST_TRANSACTION);
         let (mut writer, deadline) = (None, Instant::now() + length);
         let more = std::iter::from_fn(|| outcomes.next_before(deadline));
