@@ -30,7 +30,6 @@ cp packaging/debian/control "$scratch/debian"
 
 cd "$scratch"
 mkdir "$root/DEBIAN"
-dpkg-shlibdeps "$root/usr/bin/tokledger"
 dpkg-gencontrol -P"$root" -DMaintainer="$maintainer"
 (cd "$root" && find usr -type f -exec md5sum {} + >DEBIAN/md5sums)
 deb=$packages/tokledger_${version}_$(dpkg --print-architecture).deb

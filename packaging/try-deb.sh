@@ -15,6 +15,8 @@ cd "$scratch"
 install_package() { dpkg --path-include='*' --install "$1"; }
 
 lintian --allow-root --fail-on error "$deb"
+glibc=$(dpkg-deb --field "$deb" Depends | tr -dc "0-9. " | awk '{ print $NF }')
+expect "Debian 11's glibc is enough" 0 "$(dpkg --compare-versions "$glibc" le 2.31; echo $?)"
 install_package "$deb"
 try_program
 try_manual_and_completions ''
