@@ -101,7 +101,7 @@ impl<'a> Discovery<'a> {
     {
         // One file can be reached by several names, and should be known by one.
         match dunce::canonicalize(root) {
-            Ok(real) => Walk::new(root, real, depth, adapters, &self.plan.exclude),
+            Ok(real) => Walk::new(root, &real, depth, adapters, &self.plan.exclude),
             Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
                 Walk::ended(root, Presence::Absent)
             }

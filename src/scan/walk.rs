@@ -1,7 +1,7 @@
 //! Lists the files below one root, for any number of threads.
 
 use std::collections::HashSet;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
@@ -32,21 +32,18 @@ impl<'a> Walk<'a> {
     /// `real` is `root` without links.
     pub fn new(
         root: &'a Path,
-        real: PathBuf,
+        real: &Path,
         depth: usize,
         adapters: &'a [&'static dyn Adapter],
         exclude: &'a GlobSet,
     ) -> Self {
-        let entries = WalkDir::new(&real).max_depth(depth).follow_links(true).into_iter();
-        let presence = if exclude.is_match(&real) || exclude.is_match(root.join("")) {
-            Presence::Excluded
-        } else {
-            Presence::Empty
-        };
+        let entries = WalkDir::new(real).max_depth(depth).follow_links(true).into_iter();
+        let top = real.to_owned();
         let is_excluded = move |path: &Path| {
-            let as_named = || path.strip_prefix(&real).is_ok_and(|below| exclude.is_match(root.join(below)));
+            let as_named = || path.strip_prefix(&top).is_ok_and(|below| exclude.is_match(root.join(below)));
             !exclude.is_empty() && (exclude.is_match(path) || as_named())
         };
+        let presence = if is_excluded(real) { Presence::Excluded } else { Presence::Empty };
         // Folders that link to one another can be reached in far more ways than there are links.
         let mut linked = HashSet::new();
         let mut is_first_visit = move |entry: &DirEntry| {
