@@ -104,10 +104,9 @@ impl Source {
         Self { path: file.path().to_owned(), ..Self::default() }
     }
 
-    /// Every file whose size or date tells that the source has changed.
-    pub fn watched_files(&self, storage: Storage) -> Vec<PathBuf> {
+    /// The files besides `path` whose size or date tells that the source has changed.
+    pub fn watched_beside(&self, storage: Storage) -> Vec<PathBuf> {
         let log = (storage == Storage::Database).then(|| crate::input::side_file(&self.path, "-wal"));
-        let others = self.companions.iter().chain(&self.folders).cloned();
-        std::iter::once(self.path.clone()).chain(log).chain(others).collect()
+        log.into_iter().chain(self.companions.iter().chain(&self.folders).cloned()).collect()
     }
 }

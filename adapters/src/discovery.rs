@@ -3,7 +3,7 @@
 use std::cell::OnceCell;
 use std::collections::HashMap;
 use std::ffi::OsString;
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 
 use rusqlite::Connection;
 
@@ -159,7 +159,10 @@ impl<'a> Candidate<'a> {
 
     /// The name of the folder that is `levels` above the file, or "" above the root.
     pub(crate) fn ancestor(&self, levels: usize) -> std::borrow::Cow<'_, str> {
-        self.path.ancestors().nth(levels).and_then(Path::file_name).unwrap_or_default().to_string_lossy()
+        match self.path.components().nth_back(levels) {
+            Some(Component::Normal(name)) => name.to_string_lossy(),
+            _ => "".into(),
+        }
     }
 
     /// A path from the folder that is `levels` above the file, written with forward slashes.

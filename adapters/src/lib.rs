@@ -38,6 +38,7 @@ mod skim;
 mod spill;
 mod toolset;
 mod worktree;
+mod xxh3;
 mod zone;
 
 pub use adapter::{Adapter, Agent, Format, Source, Storage, UsageOfEdit};
@@ -55,4 +56,5 @@ pub use record::{
 };
 pub use sink::{Claims, Diagnostic, Sink};
 pub use worktree::Repositories;
+pub use xxh3::xxh3_64_with_seed;
 pub use zone::Zone;

@@ -197,7 +197,11 @@ impl App {
         if query.is_as_closed {
             snapshot.read_as_closed(&mut query)?;
         }
-        answer(&Question { scan, scans_allowed, ..Question::new(self, &snapshot, query)? })
+        let answered = answer(&Question { scan, scans_allowed, ..Question::new(self, &snapshot, query)? });
+        // A command that is about to end need not wait for these to be freed.
+        let groups = std::mem::take(&mut snapshot.groups);
+        let _ = std::thread::Builder::new().spawn(|| drop(groups));
+        answered
     }
 
     pub fn print<R>(&self, report: &Report<R>, page: impl FnOnce() -> Page) -> Result<()> {

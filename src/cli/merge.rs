@@ -4,7 +4,7 @@ use anyhow::{Context, Result, ensure};
 
 use super::{App, Status, receipt, scan};
 use crate::config::expand_home;
-use crate::ledger::{Changes, LedgerFile};
+use crate::ledger::LedgerFile;
 
 /// Add what other ledgers hold; they are only read, and what is shared counts once
 #[derive(clap::Args)]
@@ -28,11 +28,20 @@ pub fn run(app: &App, args: &Args) -> Result<Status> {
         );
     }
     let (ledger, machine) = (app.writable_ledger()?.file, app.config().machine());
-    let mut changes = Changes::default();
+    let (mut merge, mut unopened) = (ledger.merge(&machine)?, Ok(()));
     for (index, file) in files.iter().enumerate() {
-        let others = if index > 0 { " (the files before it were merged)" } else { "" };
-        let merged = LedgerFile::copy_of(file).and_then(|other| Ok(ledger.merge(&other, &machine)?));
-        changes += merged.with_context(|| format!("nothing was taken from {}{others}", file.display()))?;
+        let refusal = |others| {
+            format!("nothing was taken from {}{}", file.display(), if index > 0 { others } else { "" })
+        };
+        match LedgerFile::copy_of(file).with_context(|| refusal(" (the files before it were merged)")) {
+            Ok(other) => merge = merge.add(&other).with_context(|| refusal(" or the files before it"))?,
+            Err(error) => {
+                unopened = Err(error);
+                break;
+            }
+        }
     }
+    let changes = merge.commit().context("nothing was merged")?;
+    unopened?;
     receipt::print(app, "merge", scan::change_fields(), changes, scan::describe(&changes))
 }

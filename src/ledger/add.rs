@@ -2,11 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use rusqlite::{Result, params};
+use rusqlite::Result;
 
 use super::Stored;
 use super::facts::Link;
-use super::rows::{Role, StoredRow};
+use super::rows::{self, Role, StoredRow};
 use super::table::Table;
 use crate::resolve::{self, Record, Restatement, origin};
 
@@ -119,28 +119,16 @@ impl<T: Stored> Table<'_, T> {
                 continue;
             };
             let place = |record: &Record<T>| (record.source, record.claim.position, record.claim.revision);
-            if place(old) != place(record) {
-                let sql = format!(
-                    "UPDATE {} SET source = ?, position = ?, revision = ?, \
-                     first_revision = coalesce(first_revision, revision) WHERE id = ?",
-                    T::TABLE
-                );
-                let (source, position, revision) = place(record);
-                self.database.prepare_cached(&sql)?.execute([
-                    source,
-                    position.cast_signed(),
-                    revision,
-                    *id,
-                ])?;
-            }
+            let standing = |record: &Record<T>| (record.mark.0, record.rewording, record.first_revision);
             // A revision only ranks a claim among its origin's others.
             let is_reranked = old.claim.revision != record.claim.revision && rows.len() > 1;
-            let standing = |record: &Record<T>| (record.mark.0, record.rewording, record.first_revision);
+            let values = || (record.source, rows::packed(record), id);
             if is_reranked || standing(old) != standing(record) {
-                let (mark, rewording, first) = standing(record);
-                let assignments = "mark = ?, rewording = ?, first_revision = ?";
-                self.update(*id, assignments, params![mark, rewording, first, id])?;
+                self.update(*id, "source = ?, packed = ?", values())?;
                 self.unsettled.push(record.claim.key);
+            } else if place(old) != place(record) {
+                let sql = format!("UPDATE {} SET source = ?, packed = ? WHERE id = ?", T::TABLE);
+                self.database.prepare_cached(&sql)?.execute(values())?;
             }
         }
         outdated.into_values().try_for_each(|row| self.withdraw(row))

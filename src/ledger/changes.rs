@@ -14,7 +14,7 @@ use tokledger_adapters::{Edit, Key};
 use super::contexts::Contexts;
 use super::pulled::PULLED_SOURCES;
 use super::renames::Renames;
-use super::rows::StoredRow;
+use super::rows::{KEY, StoredRow, key_at};
 use super::table::Table;
 use super::{Snapshot, Stored, TABLES};
 use crate::resolve::Record;
@@ -23,7 +23,7 @@ pub(super) const UNNUMBERED: i64 = 0;
 
 /// These edits stop or start counting with a change to usage, which leaves their own rows as they are.
 const STAND_INS: &str = "
-    SELECT key FROM edits WHERE stands_in_for IS NOT NULL AND (
+    SELECT key_high, key_low FROM edits WHERE stands_in_for IS NOT NULL AND (
         EXISTS (SELECT 1 FROM usage WHERE scope = stands_in_for AND changed > ?1)
         OR EXISTS (SELECT 1 FROM removed WHERE kind = 'usage' AND changed > ?1))";
 
@@ -75,13 +75,15 @@ impl Snapshot<'_> {
         let table = T::TABLE;
         let present = match number {
             Some(_) => format!(
-                "SELECT key FROM contexts CROSS JOIN {table} AS rows \
+                "SELECT {KEY} FROM contexts CROSS JOIN {table} AS rows \
                  ON rows.id >= contexts.id << 32 AND rows.id < (contexts.id + 1) << 32 \
                  WHERE contexts.changed > ?1 AND rows.changed > ?1"
             ),
-            None => format!("SELECT key FROM {table} WHERE changed > ?1 OR source NOT IN ({PULLED_SOURCES})"),
+            None => {
+                format!("SELECT {KEY} FROM {table} WHERE changed > ?1 OR source NOT IN ({PULLED_SOURCES})")
+            }
         };
-        let gone = format!("SELECT key FROM removed WHERE kind = '{table}' AND changed > ?1");
+        let gone = format!("SELECT {KEY} FROM removed WHERE kind = '{table}' AND changed > ?1");
         let since = [number.unwrap_or(UNNUMBERED)];
         let mut keys = self.keys(&format!("{present} UNION ALL {gone}"), since)?;
         if table == Edit::TABLE {
@@ -105,7 +107,7 @@ impl Snapshot<'_> {
         }
         let pulled: FxHashSet<i64> =
             database.prepare(PULLED_SOURCES)?.query_map([], |row| row.get(0))?.collect::<Result<_>>()?;
-        let sql = format!("SELECT key FROM {} WHERE counted AND NOT {}", T::TABLE, T::COUNTS_IF);
+        let sql = format!("SELECT {KEY} FROM {} WHERE counted AND NOT {}", T::TABLE, T::COUNTS_IF);
         let overruled: FxHashSet<Key> = self.keys(&sql, [])?.into_iter().collect();
         let contexts = Rc::new(RefCell::new(Contexts::new(database, UNNUMBERED)));
         let (table, mut seen) = (Table::<T>::new(database, &contexts, UNNUMBERED)?, FxHashSet::default());
@@ -132,7 +134,7 @@ impl Snapshot<'_> {
     }
 
     fn keys(&self, sql: &str, values: impl Params) -> Result<Vec<Key>> {
-        self.transaction.prepare(sql)?.query_map(values, |row| row.get(0).map(Key))?.collect()
+        self.transaction.prepare(sql)?.query_map(values, |row| key_at(row, 0))?.collect()
     }
 }
 

@@ -3,13 +3,13 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use rusqlite::types::FromSqlError;
 use rusqlite::{Connection, Result, Row, params};
 use rustc_hash::{FxHashMap, FxHashSet};
 use tokledger_adapters::{Billing, Context, Format, Purpose};
 
 use super::TABLES;
 use super::insert::ids_of;
-use super::rows::named;
 use crate::resolve::Provenance;
 
 const COLUMNS: &str = "format, parser, machine, agent, session, parent_session, session_started, client, \
@@ -58,6 +58,12 @@ fn read(row: &Row) -> Result<StoredContext> {
         region: row.get(16)?,
     };
     Ok(StoredContext { id: row.get(17)?, context: Arc::new(context), provenance: Arc::new(provenance) })
+}
+
+/// A text column, parsed without a copy.
+fn named<T>(row: &Row, index: usize, parse: impl FnOnce(&str) -> Option<T>) -> Result<Option<T>> {
+    let text = row.get_ref(index)?.as_str_or_null()?;
+    Ok(text.map(|text| parse(text).ok_or(FromSqlError::InvalidType)).transpose()?)
 }
 
 /// Translates between contexts and their ids, for the length of one transaction.

@@ -1,11 +1,12 @@
-//! The columns that are particular to each kind of record.
+//! What is particular to each kind of record. The order of the packed values is part of the format.
 
 use rusqlite::{Result, Row};
 use tokledger_adapters::{
     Compaction, Cost, Cover, Edit, Limit, Outcome, Reason, Tokens, ToolCalls, Trust, Twin, Usage,
 };
 
-use super::rows::{Parameters, SHARED_COLUMNS, named, push_all};
+use super::packed::{Damaged, Packer, Unpacker};
+use super::rows::SHARED_COLUMNS;
 use crate::resolve::Fact;
 
 /// What makes one claim bear on another, besides a shared key.
@@ -20,13 +21,19 @@ pub enum Link {
 /// A kind of record that has a table.
 pub trait Stored: Fact {
     const TABLE: &str;
-    const OWN_COLUMNS: usize;
+    const OWN_COLUMNS: usize = 0;
     /// A further condition on the rows that count, as SQL.
     const COUNTS_IF: &str = "TRUE";
 
-    fn bind(&self, parameters: &mut Parameters) -> Result<()>;
+    /// The values of its own columns, by which other records find it.
+    fn columns(&self) -> impl AsRef<[Option<i64>]> {
+        []
+    }
 
-    fn read(row: &Row) -> Result<Self>;
+    /// All its other values.
+    fn write(&self, packer: &mut Packer);
+
+    fn read(values: &mut Unpacker, row: &Row) -> Result<Self>;
 
     fn links(&self) -> impl Iterator<Item = Link> {
         std::iter::empty()
@@ -54,9 +61,13 @@ const TRUSTS: [Trust; 4] = [Trust::Sound, Trust::Doubtful, Trust::Vouches, Trust
 
 impl Stored for Usage {
     const TABLE: &str = "usage";
-    const OWN_COLUMNS: usize = 20;
+    const OWN_COLUMNS: usize = 3;
 
-    fn bind(&self, parameters: &mut Parameters) -> Result<()> {
+    fn columns(&self) -> impl AsRef<[Option<i64>]> {
+        [self.twin.map(|twin| twin.fingerprint), self.scope, self.covers.map(|cover| cover.scope)]
+    }
+
+    fn write(&self, packer: &mut Packer) {
         let Self {
             tokens,
             requests,
@@ -68,7 +79,7 @@ impl Stored for Usage {
             tools,
             twin,
             trust,
-            scope,
+            scope: _,
             covers,
         } = self;
         let flags = (u8::from(cost.is_some_and(|cost| cost.rough)) * ROUGH_COST)
@@ -77,67 +88,58 @@ impl Stored for Usage {
             | (u8::from(*lower_bound) * LOWER_BOUND)
             | (u8::from(covers.is_some_and(|cover| cover.judged_by_output)) * JUDGED_BY_OUTPUT)
             | ((*trust as u8) << TRUST_SHIFT);
-        push_all![parameters;
-            tokens.input,
-            tokens.input_uncached,
-            tokens.cache_read,
-            tokens.cache_write,
-            tokens.cache_write_1h,
-            tokens.output,
-            tokens.reasoning,
-            *requests,
-            cost.map(|cost| cost.nano_usd),
-            Some(flags),
-            Some(tools.count),
+        let signed = |count: u64| i64::try_from(count).unwrap_or(i64::MAX);
+        packer.numbers(&[
+            tokens.input.map(signed),
+            tokens.input_uncached.map(signed),
+            tokens.cache_read.map(signed),
+            tokens.cache_write.map(signed),
+            tokens.cache_write_1h.map(signed),
+            tokens.output.map(signed),
+            tokens.reasoning.map(signed),
+            requests.map(signed),
+            Some((*searches).into()),
+            cost.map(|cost| signed(cost.nano_usd)),
+            Some(flags.into()),
+            Some(tools.count.into()),
             Some(tools.digest),
-            twin.map(|twin| twin.fingerprint),
-            twin.map(|twin| i64::try_from(twin.within_millis).unwrap_or(i64::MAX)),
+            twin.map(|twin| signed(twin.within_millis)),
             twin.and_then(|twin| twin.witness),
-            *scope,
-            covers.map(|cover| cover.scope),
             covers.and_then(|cover| cover.after),
             covers.and_then(|cover| cover.until),
-            Some(*searches),
-        ];
-        Ok(())
+        ]);
     }
 
-    fn read(row: &Row) -> Result<Self> {
-        let count = |index| row.get::<_, Option<u64>>(SHARED_COLUMNS + index);
-        let number = |index| row.get::<_, Option<i64>>(SHARED_COLUMNS + index);
-        let flags: u8 = row.get(SHARED_COLUMNS + 9)?;
-        let twin = |fingerprint| -> Result<_> {
-            Ok(Twin { fingerprint, within_millis: count(13)?.unwrap_or(0), witness: number(14)? })
+    fn read(values: &mut Unpacker, row: &Row) -> Result<Self> {
+        let column = |index| row.get::<_, Option<i64>>(SHARED_COLUMNS + index);
+        let tokens = Tokens {
+            input: values.optional()?,
+            input_uncached: values.optional()?,
+            cache_read: values.optional()?,
+            cache_write: values.optional()?,
+            cache_write_1h: values.optional()?,
+            output: values.optional()?,
+            reasoning: values.optional()?,
         };
-        let cover = |scope| -> Result<_> {
-            Ok(Cover {
-                scope,
-                after: number(17)?,
-                until: number(18)?,
-                judged_by_output: flags & JUDGED_BY_OUTPUT != 0,
-            })
-        };
+        let (requests, searches, nano_usd) = (values.optional()?, values.number()?, values.optional()?);
+        let flags: u8 = values.number()?;
+        let tools = ToolCalls { count: values.number()?, digest: values.number()? };
+        let (within_millis, witness) = (values.optional()?.unwrap_or(0), values.optional()?);
+        let (after, until) = (values.optional()?, values.optional()?);
+        let judged_by_output = flags & JUDGED_BY_OUTPUT != 0;
         Ok(Self {
-            tokens: Tokens {
-                input: count(0)?,
-                input_uncached: count(1)?,
-                cache_read: count(2)?,
-                cache_write: count(3)?,
-                cache_write_1h: count(4)?,
-                output: count(5)?,
-                reasoning: count(6)?,
-            },
-            requests: count(7)?,
-            searches: row.get(SHARED_COLUMNS + 19)?,
-            cost: count(8)?.map(|nano_usd| Cost { nano_usd, rough: flags & ROUGH_COST != 0 }),
+            tokens,
+            requests,
+            searches,
+            cost: nano_usd.map(|nano_usd| Cost { nano_usd, rough: flags & ROUGH_COST != 0 }),
             cost_in_total: flags & COST_IN_TOTAL != 0,
             summed: flags & SUMMED != 0,
             lower_bound: flags & LOWER_BOUND != 0,
-            tools: ToolCalls { count: row.get(SHARED_COLUMNS + 10)?, digest: row.get(SHARED_COLUMNS + 11)? },
-            twin: number(12)?.map(twin).transpose()?,
+            tools,
+            twin: column(0)?.map(|fingerprint| Twin { fingerprint, within_millis, witness }),
             trust: TRUSTS[usize::from(flags >> TRUST_SHIFT) % TRUSTS.len()],
-            scope: number(15)?,
-            covers: number(16)?.map(cover).transpose()?,
+            scope: column(1)?,
+            covers: column(2)?.map(|scope| Cover { scope, after, until, judged_by_output }),
         })
     }
 
@@ -159,68 +161,81 @@ impl Stored for Usage {
 
 impl Stored for Edit {
     const TABLE: &str = "edits";
-    const OWN_COLUMNS: usize = 8;
+    const OWN_COLUMNS: usize = 1;
     const COUNTS_IF: &str =
         "(stands_in_for IS NULL OR NOT EXISTS (SELECT 1 FROM usage WHERE scope = stands_in_for))";
 
-    fn bind(&self, parameters: &mut Parameters) -> Result<()> {
-        parameters.push_bytes(self.outcome.name())?;
-        parameters.push_bytes(self.reason.map(Reason::name))?;
-        parameters.push(Some(self.partial))?;
-        parameters.push_bytes(&self.tool)?;
-        parameters.push_bytes(serde_json::to_string(&self.paths).unwrap_or_default())?;
-        push_all![parameters; self.after_truncated_read, Some(self.failures_hidden), self.stands_in_for];
-        Ok(())
+    fn columns(&self) -> impl AsRef<[Option<i64>]> {
+        [self.stands_in_for]
     }
 
-    fn read(row: &Row) -> Result<Self> {
+    fn write(&self, packer: &mut Packer) {
+        let Self {
+            outcome,
+            reason,
+            tool,
+            paths,
+            partial,
+            after_truncated_read,
+            failures_hidden,
+            stands_in_for: _,
+        } = self;
+        packer.text(Some(outcome.name()));
+        packer.text(reason.map(Reason::name));
+        packer.text(Some(tool));
+        packer.text(serde_json::to_string(paths).ok().as_deref());
+        packer.numbers(
+            &[Some(*partial), *after_truncated_read, Some(*failures_hidden)].map(|flag| flag.map(i64::from)),
+        );
+    }
+
+    fn read(values: &mut Unpacker, row: &Row) -> Result<Self> {
         Ok(Self {
-            outcome: named(row, SHARED_COLUMNS, Outcome::from_name)?.unwrap_or_default(),
-            reason: named(row, SHARED_COLUMNS + 1, Reason::from_name)?,
-            partial: row.get(SHARED_COLUMNS + 2)?,
-            tool: row.get(SHARED_COLUMNS + 3)?,
-            paths: named(row, SHARED_COLUMNS + 4, |json| serde_json::from_str(json).ok())?
-                .unwrap_or_default(),
-            after_truncated_read: row.get(SHARED_COLUMNS + 5)?,
-            failures_hidden: row.get(SHARED_COLUMNS + 6)?,
-            stands_in_for: row.get(SHARED_COLUMNS + 7)?,
+            outcome: values.parsed(Outcome::from_name)?.unwrap_or_default(),
+            reason: values.parsed(Reason::from_name)?,
+            tool: values.text()?.ok_or(Damaged)?.to_owned(),
+            paths: values.parsed(|json| serde_json::from_str(json).ok())?.unwrap_or_default(),
+            partial: values.flag()?,
+            after_truncated_read: values.optional::<i64>()?.map(|flag| flag != 0),
+            failures_hidden: values.flag()?,
+            stands_in_for: row.get(SHARED_COLUMNS)?,
         })
     }
 }
 
 impl Stored for Limit {
     const TABLE: &str = "limits";
-    const OWN_COLUMNS: usize = 6;
 
-    fn bind(&self, parameters: &mut Parameters) -> Result<()> {
+    fn write(&self, packer: &mut Packer) {
         let Self { name, plan, window_minutes, used_basis_points, resets_at, reached } = self;
-        parameters.push_bytes(name)?;
-        parameters.push_bytes(plan)?;
-        push_all![parameters; *window_minutes, *used_basis_points, *resets_at, Some(*reached)];
-        Ok(())
+        packer.text(name.as_deref());
+        packer.text(plan.as_deref());
+        packer.numbers(&[
+            window_minutes.map(i64::from),
+            used_basis_points.map(i64::from),
+            *resets_at,
+            Some((*reached).into()),
+        ]);
     }
 
-    fn read(row: &Row) -> Result<Self> {
+    fn read(values: &mut Unpacker, _: &Row) -> Result<Self> {
         Ok(Self {
-            name: row.get(SHARED_COLUMNS)?,
-            plan: row.get(SHARED_COLUMNS + 1)?,
-            window_minutes: row.get(SHARED_COLUMNS + 2)?,
-            used_basis_points: row.get(SHARED_COLUMNS + 3)?,
-            resets_at: row.get(SHARED_COLUMNS + 4)?,
-            reached: row.get(SHARED_COLUMNS + 5)?,
+            name: values.text()?.map(str::to_owned),
+            plan: values.text()?.map(str::to_owned),
+            window_minutes: values.optional()?,
+            used_basis_points: values.optional()?,
+            resets_at: values.optional()?,
+            reached: values.flag()?,
         })
     }
 }
 
 impl Stored for Compaction {
     const TABLE: &str = "compactions";
-    const OWN_COLUMNS: usize = 0;
 
-    fn bind(&self, _: &mut Parameters) -> Result<()> {
-        Ok(())
-    }
+    fn write(&self, _: &mut Packer) {}
 
-    fn read(_: &Row) -> Result<Self> {
+    fn read(_: &mut Unpacker, _: &Row) -> Result<Self> {
         Ok(Self)
     }
 }

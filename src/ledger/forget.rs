@@ -2,11 +2,11 @@
 
 use std::ops::Range;
 
-use rusqlite::{Result, params};
+use rusqlite::Result;
 use rustc_hash::{FxHashMap, FxHashSet};
 use tokledger_adapters::Key;
 
-use super::rows::StoredRow;
+use super::rows::{KEY, StoredRow, key_at};
 use super::table::Table;
 use super::{LedgerFile, Stored, StoredContext, Writer};
 use crate::resolve::{self, Said, origin};
@@ -59,18 +59,17 @@ impl Writer<'_> {
 impl<T: Stored> Table<'_, T> {
     fn forget(&mut self, contexts: &[StoredContext], millis: &Range<i64>) -> Result<()> {
         let sql = format!(
-            "SELECT id, key, counted FROM {} WHERE id >= ? AND id < ? AND time >= ? AND time < ?",
+            "SELECT id, counted, {KEY} FROM {} WHERE id >= ? AND id < ? AND time >= ? AND time < ?",
             T::TABLE
         );
         let mut select = self.database.prepare(&sql)?;
         let (mut chosen, mut records) = (FxHashMap::default(), FxHashSet::default());
         for ids in contexts.iter().map(|stored| super::insert::ids_of(stored.id)) {
-            for row in select
-                .query_map(params![ids.start, ids.end, millis.start, millis.end], |row| row.try_into())?
-            {
-                let (id, key, counted): (i64, _, bool) = row?;
-                chosen.insert(id, Key(key));
-                records.extend(counted.then_some(Key(key)));
+            let read = |row: &rusqlite::Row| Ok((row.get(0)?, row.get(1)?, key_at(row, 2)?));
+            for row in select.query_map([ids.start, ids.end, millis.start, millis.end], read)? {
+                let (id, counted, key): (i64, bool, _) = row?;
+                chosen.insert(id, key);
+                records.extend(counted.then_some(key));
             }
         }
         let matching: FxHashSet<_> = contexts.iter().map(|stored| stored.id).collect();

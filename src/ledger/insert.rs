@@ -7,7 +7,7 @@ use rusqlite::{CachedStatement, Connection, Result};
 use rustc_hash::FxHashMap;
 
 use super::Stored;
-use super::rows::{self, Parameters, Role, SHARED_COLUMNS};
+use super::rows::{Binder, Role, SHARED_COLUMNS};
 use super::unindexed::Unindexed;
 use crate::resolve::Record;
 
@@ -22,8 +22,7 @@ pub(super) struct Inserter<'a> {
     change: i64,
     /// For one row: with several, SQLite would first copy every page that they touch to a journal.
     statement: CachedStatement<'a>,
-    /// The numbers that the statement's parameters hold.
-    bound: Vec<Option<i128>>,
+    binder: Binder,
     pub unindexed: Option<Unindexed>,
     /// By context, the ids that have been handed out.
     new_ids: FxHashMap<i64, Range<i64>>,
@@ -35,13 +34,15 @@ impl<'a> Inserter<'a> {
         let values = vec!["?"; columns].join(", ");
         let statement =
             database.prepare_cached(&format!("INSERT OR IGNORE INTO {} VALUES ({values})", T::TABLE))?;
-        let (bound, new_ids) = (vec![None; columns], FxHashMap::default());
-        Ok(Self { database, table: T::TABLE, change, statement, bound, unindexed: None, new_ids })
+        let (binder, new_ids) = (Binder::new(columns), FxHashMap::default());
+        Ok(Self { database, table: T::TABLE, change, statement, binder, unindexed: None, new_ids })
     }
 
-    /// Returns false, having done nothing, if the table has rows.
-    pub fn postpone_index(&mut self) -> Result<bool> {
-        self.unindexed = Unindexed::begin(self.database, self.table)?;
+    /// Does without the key index while the table has fewer than `max_rows`. Returns whether it now does.
+    pub fn postpone_index(&mut self, max_rows: usize) -> Result<bool> {
+        if self.unindexed.is_none() {
+            self.unindexed = Unindexed::begin(self.database, self.table, max_rows)?;
+        }
         Ok(self.unindexed.is_some())
     }
 
@@ -72,8 +73,7 @@ impl<'a> Inserter<'a> {
         if self.unindexed.as_mut().is_some_and(|keys| !keys.add(record.claim.key, id, is_first_of_key)) {
             return Ok(false);
         }
-        let mut parameters = Parameters::of(&mut self.statement, &mut self.bound);
-        rows::bind(&mut parameters, id, record, role, is_first_of_key, self.change)?;
+        self.binder.bind(&mut self.statement, id, record, role, is_first_of_key, self.change)?;
         let is_stored = self.statement.raw_execute()? > 0;
         self.ids(context)?.end += i64::from(is_stored);
         Ok(is_stored)

@@ -203,6 +203,7 @@ fn migrate(
     if version(database, migrations)? == migrations.len() {
         return Ok(());
     }
+    super::packed::add_functions(database)?;
     let transaction = database.transaction_with_behavior(TransactionBehavior::Immediate)?;
     // Another process may have done it while this one waited for the lock.
     let version = version(&transaction, migrations)?;

@@ -9,6 +9,7 @@ use tokledger_adapters::{Compaction, Edit, Key, Limit, Usage};
 
 use super::add::Intake;
 use super::renames::Renames;
+use super::rows::{KEY, key_at};
 use super::table::Table;
 use super::{Changes, LedgerFile, Stored, Writer, changes, machines};
 use crate::resolve::{Record, origin};
@@ -168,9 +169,10 @@ impl Pull<'_> {
 impl State {
     fn has_forgotten<T: Stored>(&mut self, table: &Table<T>, key: Key) -> Result<bool> {
         if !self.forgotten.contains_key(T::TABLE) {
-            let mut select =
-                table.database.prepare("SELECT key FROM removed WHERE kind = ? AND changed > 0")?;
-            let keys = select.query_map([T::TABLE], |row| row.get(0).map(Key))?;
+            let mut select = table
+                .database
+                .prepare(&format!("SELECT {KEY} FROM removed WHERE kind = ? AND changed > 0"))?;
+            let keys = select.query_map([T::TABLE], |row| key_at(row, 0))?;
             self.forgotten.insert(T::TABLE, keys.collect::<Result<_>>()?);
         }
         Ok(self.forgotten[T::TABLE].contains(&key))

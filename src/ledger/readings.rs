@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use rusqlite::{OptionalExtension, Result, params};
+use rusqlite::Result;
 use tokledger_adapters::{Claim, Limit};
 
-use super::{Intake, LedgerFile};
-use crate::resolve::{Provenance, Record};
+use super::{Intake, LedgerFile, StoredContext, rows};
+use crate::resolve::{Fact, Provenance, Record};
 
 /// A reading that a new request has confirmed is stored again only after this long.
 const REFRESH_MILLIS: i64 = 5 * 60_000;
@@ -43,16 +43,18 @@ impl LedgerFile {
         Claim { context, time, revision, fact, .. }: &Claim<Limit>,
         format: &str,
     ) -> Result<bool> {
-        let sql = "SELECT used_basis_points, resets_at, revision, time FROM contexts CROSS JOIN limits \
+        let sql = "SELECT limits.* FROM contexts CROSS JOIN limits \
                    ON limits.id >= contexts.id << 32 AND limits.id < (contexts.id + 1) << 32 \
-                   WHERE session = ? AND format = ? AND window_minutes = ? ORDER BY time DESC, limits.id DESC";
-        let values = params![context.session, format, fact.window_minutes];
-        let last: Option<(Option<u32>, Option<i64>, i64, i64)> =
-            self.database.query_row(sql, values, |row| row.try_into()).optional()?;
-        Ok(last.is_none_or(|(used, resets_at, last_revision, stored_at)| {
-            let is_confirmed = *revision != last_revision || *revision == 0;
-            (used, resets_at) != (fact.used_basis_points, fact.resets_at)
-                || (is_confirmed && time.millis.saturating_sub(stored_at) >= REFRESH_MILLIS)
-        }))
+                   WHERE session = ? AND format = ? ORDER BY time DESC, limits.id DESC";
+        let (mut select, any) = (self.database.prepare(sql)?, StoredContext::unstored(context));
+        for last in select.query_map([&context.session, format], |row| rows::record::<Limit>(row, &any))? {
+            let last = last?.claim;
+            if fact.window_minutes.is_some() && last.fact.window_minutes == fact.window_minutes {
+                let is_confirmed = *revision != last.revision || *revision == 0;
+                return Ok(last.fact.figures() != fact.figures()
+                    || (is_confirmed && time.millis.saturating_sub(last.time.millis) >= REFRESH_MILLIS));
+            }
+        }
+        Ok(true)
     }
 }

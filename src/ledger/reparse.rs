@@ -59,15 +59,14 @@ impl Writer<'_> {
 impl<T: Stored> Table<'_, T> {
     pub fn withdraw_unmade(&mut self, reparse: &Reparse, places: &Places) -> Result<()> {
         // The claims that were made again have replaced their older selves by now.
-        let sql = format!(
-            "SELECT * FROM {} WHERE id >= ? AND id < ? AND is_claim AND NOT void AND mark >= 0",
-            T::TABLE
-        );
+        let sql = format!("SELECT * FROM {} WHERE id >= ? AND id < ? AND is_claim", T::TABLE);
         let mut left = Vec::new();
         for ids in reparse.contexts.iter().copied().map(ids_of) {
             left.extend(self.select(&sql, [ids.start, ids.end])?.into_iter().map(|row| row.record));
         }
-        left.retain(|old| old.provenance.parser < reparse.format.parser);
+        left.retain(|old| {
+            old.provenance.parser < reparse.format.parser && !old.claim.void && old.mark.stands()
+        });
         let is_intact = reparse.lines.is_some_and(|lines| {
             left.iter().filter(|old| old.source == reparse.source).all(|old| {
                 places.has(&old.claim)

@@ -8,7 +8,7 @@ use tokledger_adapters::Key;
 
 use super::Stored;
 use super::facts::Link;
-use super::rows::{Role, StoredRow};
+use super::rows::{Role, StoredRow, key_at};
 use super::table::Table;
 use super::writer::Tally;
 use crate::resolve::Record;
@@ -46,14 +46,15 @@ impl<T: Stored> Table<'_, T> {
 
     fn linked_keys(&self, link: Link) -> Result<Vec<Key>> {
         let (sql, value) = match link {
-            Link::Twin(twin) => ("SELECT key FROM usage WHERE twin = ?", twin),
-            Link::Scope(scope) => ("SELECT key FROM usage WHERE covers = ?", scope),
+            Link::Twin(twin) => ("SELECT key_high, key_low FROM usage WHERE twin = ?", twin),
+            Link::Scope(scope) => ("SELECT key_high, key_low FROM usage WHERE covers = ?", scope),
             Link::Covers(scope) => (
-                "SELECT key FROM usage WHERE scope = ?1 UNION ALL SELECT key FROM usage WHERE covers = ?1",
+                "SELECT key_high, key_low FROM usage WHERE scope = ?1 \
+                 UNION ALL SELECT key_high, key_low FROM usage WHERE covers = ?1",
                 scope,
             ),
         };
-        self.database.prepare_cached(sql)?.query_map([value], |row| row.get(0).map(Key))?.collect()
+        self.database.prepare_cached(sql)?.query_map([value], |row| key_at(row, 0))?.collect()
     }
 
     fn count_changes(&mut self, rows: &[StoredRow<T>], resolved: &[Record<T>]) {

@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use rusqlite::{DropBehavior, OptionalExtension, Result, Transaction, params};
-use tokledger_adapters::{Diagnostic, Key, Twin};
+use tokledger_adapters::{Diagnostic, Key, Twin, Usage};
 
 use super::insert::ids_of;
 use super::renames::Renames;
@@ -64,7 +64,7 @@ impl Snapshot<'_> {
             T::COUNTS_IF
         );
         let ids = ids_of(stored.id);
-        let read = |row: &rusqlite::Row| Ok(rows::read(row, stored.clone())?.record);
+        let read = |row: &rusqlite::Row| rows::record(row, stored);
         let mut select = self.transaction.prepare_cached(&sql)?;
         take(&mut select.query_map([ids.start, ids.end, millis.start, millis.end], read)?)
     }
@@ -81,11 +81,17 @@ impl Snapshot<'_> {
     }
 
     pub fn claimed(&self, key: Key) -> Result<Claimed> {
-        let sql = "SELECT count(*) > 0, max(output) FILTER (WHERE counted) FROM usage WHERE key = ?";
-        self.transaction.prepare_cached(sql)?.query_row([key.0], |row| {
-            let unknown = if row.get(0)? { Claimed::Otherwise } else { Claimed::No };
-            Ok(row.get::<_, Option<u64>>(1)?.map_or(unknown, Claimed::WithOutput))
-        })
+        let mut select =
+            self.transaction.prepare_cached(&format!("SELECT * FROM usage WHERE {}", rows::HAS_KEY))?;
+        let (any, mut claimed) = (StoredContext::unstored(&Arc::default()), Claimed::No);
+        for row in select.query_map(rows::halves(key), |row| rows::read::<Usage>(row, &any))? {
+            let row = row?;
+            match row.record.claim.fact.tokens.output.filter(|_| row.role.counted) {
+                Some(output) => return Ok(Claimed::WithOutput(output)),
+                None => claimed = Claimed::Otherwise,
+            }
+        }
+        Ok(claimed)
     }
 
     /// The ids of the row and the context of each unpaired record that a claim of `format` could pair with.

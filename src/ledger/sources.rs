@@ -65,7 +65,9 @@ impl LedgerFile {
             };
             Ok((row.get(0)?, entry))
         };
-        self.database.prepare(sql)?.query_map([], read)?.collect()
+        let sources: Vec<_> = self.database.prepare(sql)?.query_map([], read)?.collect::<Result<_>>()?;
+        // Made at its full size, the map hashes each path once.
+        Ok(sources.into_iter().collect())
     }
 
     pub fn checkpoint(&self, source: i64) -> Result<Option<Checkpoint>> {

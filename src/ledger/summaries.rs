@@ -1,9 +1,9 @@
 //! The cache of each context's summed usage. A change to that usage drops its summary.
 
 use std::borrow::Cow;
-use std::collections::HashMap;
 
 use rusqlite::{Connection, Result, params};
+use rustc_hash::FxHashMap;
 use tokledger_adapters::Usage;
 
 use super::{Intake, Snapshot, StoredContext, Writer};
@@ -29,7 +29,7 @@ impl Snapshot<'_> {
         let mut select = self.transaction.prepare("SELECT context, data FROM summaries WHERE ?")?;
         let is_current = is_current(&self.transaction, inputs.as_deref())?;
         let cached = select.query_map([is_current], |row| Ok((row.get(0)?, row.get(1)?)))?;
-        let mut cached: HashMap<i64, Vec<u8>> = cached.collect::<Result<_>>()?;
+        let mut cached: FxHashMap<i64, Vec<u8>> = cached.collect::<Result<_>>()?;
 
         let (mut summaries, mut built) = (Vec::with_capacity(contexts.len()), Vec::new());
         for stored in contexts {

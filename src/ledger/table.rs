@@ -12,7 +12,7 @@ use super::Stored;
 use super::changes::UNNUMBERED;
 use super::contexts::Contexts;
 use super::insert::Inserter;
-use super::rows::{self, Role, StoredRow};
+use super::rows::{self, HAS_KEY, KEY, Role, StoredRow};
 use super::writer::Tally;
 use crate::resolve::{Record, origin};
 
@@ -50,12 +50,12 @@ impl<'a, T: Stored> Table<'a, T> {
     /// `sql` selects whole rows.
     pub(super) fn select(&self, sql: &str, values: impl Params) -> Result<Vec<StoredRow<T>>> {
         let mut contexts = self.contexts.borrow_mut();
-        let read = |row: &rusqlite::Row| rows::read(row, contexts.get(rows::context_of(row.get(0)?))?);
+        let read = |row: &rusqlite::Row| rows::read(row, &contexts.get(rows::context_of(row.get(0)?))?);
         self.database.prepare_cached(sql)?.query_map(values, read)?.collect()
     }
 
     pub(super) fn rows_of(&self, key: Key) -> Result<Vec<StoredRow<T>>> {
-        self.select(&format!("SELECT * FROM {} WHERE key = ?", T::TABLE), [key.0])
+        self.select(&format!("SELECT * FROM {} WHERE {HAS_KEY}", T::TABLE), rows::halves(key))
     }
 
     /// The claims of `record`'s origin about its key. The index finds them without passing its forks'.
@@ -69,10 +69,11 @@ impl<'a, T: Stored> Table<'a, T> {
         } else {
             let part = format!(
                 "SELECT * FROM {table} INDEXED BY {table}_key \
-                 WHERE key = ?1 AND id >= ?2 AND id < ?3 AND is_claim AND first_of_key"
+                 WHERE {HAS_KEY} AND id >= ?3 AND id < ?4 AND is_claim AND first_of_key"
             );
             let sql = format!("{part} = 1 UNION ALL {part} IS NULL");
-            rows = self.select(&sql, params![key.0, ids.start, ids.end])?;
+            let [high, low] = rows::halves(key);
+            rows = self.select(&sql, [high, low, ids.start, ids.end])?;
         }
         rows.retain(|row| origin(&row.record) == origin(record));
         Ok(rows)
@@ -112,23 +113,23 @@ impl<'a, T: Stored> Table<'a, T> {
 
     /// Another row of the key takes over as its first, and shows the change.
     pub(super) fn delete(&self, row: &StoredRow<T>) -> Result<()> {
-        let (table, key) = (T::TABLE, row.record.claim.key.0);
+        let (table, key) = (T::TABLE, rows::halves(row.record.claim.key));
         if self.change == UNNUMBERED {
             // The row may show a change that has not been pushed yet.
             let sql = format!(
-                "INSERT OR IGNORE INTO removed SELECT '{table}', changed, key FROM {table} WHERE id = ? AND changed > 0"
+                "INSERT OR IGNORE INTO removed SELECT '{table}', changed, {KEY} FROM {table} WHERE id = ? AND changed > 0"
             );
             self.database.prepare_cached(&sql)?.execute([row.id])?;
         }
         self.database.prepare_cached(&format!("DELETE FROM {table} WHERE id = ?"))?.execute([row.id])?;
         self.contexts.borrow_mut().thinned.insert(rows::context_of(row.id));
-        let sql = format!("SELECT id FROM {table} WHERE key = ? ORDER BY first_of_key DESC LIMIT 1");
-        match self.database.prepare_cached(&sql)?.query_row([key], |row| row.get(0)).optional()? {
+        let sql = format!("SELECT id FROM {table} WHERE {HAS_KEY} ORDER BY first_of_key DESC LIMIT 1");
+        match self.database.prepare_cached(&sql)?.query_row(key, |row| row.get(0)).optional()? {
             Some(heir) => self.update(heir, "first_of_key = 1", [heir]),
             None => {
                 let mut note =
-                    self.database.prepare_cached("INSERT OR IGNORE INTO removed VALUES (?, ?, ?)")?;
-                note.execute(params![table, self.change, key]).map(drop)
+                    self.database.prepare_cached("INSERT OR IGNORE INTO removed VALUES (?, ?, ?, ?)")?;
+                note.execute(params![table, self.change, key[0], key[1]]).map(drop)
             }
         }
     }

@@ -103,9 +103,27 @@ fn merging_costs_work_in_step_with_the_number_of_ledgers() {
                 &own,
                 [(0..100).map(|number| request("store", &index.to_string(), 100 * index + number)).collect()],
             );
-            assert_eq!(team.merge(&own, "team").unwrap().usage.added, 100);
+            assert_eq!(team.merge("team").unwrap().add(&own).unwrap().commit().unwrap().usage.added, 100);
         }
     });
+}
+
+#[test]
+fn copies_count_once_wherever_the_key_index_is_made_again() {
+    let requests = |session, numbers: std::ops::Range<usize>| -> Vec<_> {
+        numbers.map(|number| request("store", session, number)).collect()
+    };
+    for max_rows in 1..20 {
+        let ledger = counting_ledger();
+        assert_eq!(add(&ledger, [requests("a", 0..3), requests("fork", 0..2)]), 3);
+        let mut writer = ledger.write().unwrap();
+        assert_eq!(writer.postpone_indexes(max_rows).unwrap(), max_rows > 5);
+        for claims in [requests("a", 0..6), requests("fork", 0..5), requests("other", 4..9)] {
+            writer.usage.add(&claims, &mut Intake::default()).unwrap();
+        }
+        assert_eq!((writer.commit().unwrap().usage.added, rows(&ledger)), (6, 6 + 5 + 5), "{max_rows}");
+        assert_eq!(add(&ledger, [requests("late", 0..10)]), 1);
+    }
 }
 
 #[test]

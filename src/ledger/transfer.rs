@@ -1,43 +1,82 @@
 //! Copies of the ledger, and its union with others.
 
 use std::path::Path;
+use std::sync::Arc;
 
 use rusqlite::{Connection, Result, params};
 use rustc_hash::FxHashMap;
 
 use super::add::Intake;
 use super::table::Table;
-use super::{Changes, LedgerFile, Stored, bills, closings, machines, renames, rows};
+use super::{Changes, LedgerFile, Stored, Writer, bills, closings, machines, renames, rows};
 use crate::resolve::Record;
 
-/// Claims are taken this many at a time, so that memory does not follow the other ledger's size.
+/// Claims are taken at most this many at a time, so that memory does not follow the other ledger's size.
 const BATCH: usize = 4096;
 
-/// Holds the keys of five million records.
-const MERGE_CACHE_KIB: u64 = 192 << 10;
+/// Their keys then take about 100 MiB.
+const MAX_UNINDEXED: usize = 3_500_000;
+
+/// Once a merge brings one row for this many stored ones, indexing afresh is quicker than row by row.
+const STORED_PER_NEW_ROW: usize = 4;
+
+/// The second holds the key index of five million records.
+const CACHE_KIB_WITHOUT_INDEX: u64 = 16 << 10;
+const CACHE_KIB_WITH_INDEX: u64 = 192 << 10;
+
+/// One transaction, for any number of other ledgers: each commit rewrites most of the key index.
+pub struct Merge<'a> {
+    into: &'a LedgerFile,
+    machine: &'a str,
+    writer: Writer<'a>,
+    /// Of usage.
+    rows_before: usize,
+    rows_offered: usize,
+}
 
 impl LedgerFile {
     pub fn back_up(&self, path: &Path) -> crate::Result<()> {
         super::open::write_copy(&self.database, path)
     }
 
-    /// Adds all of `other`'s claims, or none of them. `machine` is the label of this one.
-    pub fn merge(&self, other: &Self, machine: &str) -> Result<Changes> {
-        self.set_cache(MERGE_CACHE_KIB)?;
-        let mut writer = self.write()?;
+    /// `machine` is the label of this ledger.
+    pub fn merge<'a>(&'a self, machine: &'a str) -> Result<Merge<'a>> {
+        let writer = self.write()?;
+        Ok(Merge {
+            into: self,
+            machine,
+            writer,
+            rows_before: rows::count(&self.database, "usage")?,
+            rows_offered: 0,
+        })
+    }
+}
+
+impl Merge<'_> {
+    /// Adds all of `other`'s claims. An error ends the merge, and nothing of it is kept.
+    pub fn add(mut self, other: &LedgerFile) -> Result<Self> {
+        let (into, writer) = (&self.into.database, &mut self.writer);
+        self.rows_offered += rows::count(&other.database, "usage")?;
+        let is_unindexed = self.rows_offered * STORED_PER_NEW_ROW >= self.rows_before
+            && writer.postpone_indexes(MAX_UNINDEXED)?;
+        self.into.set_cache(if is_unindexed { CACHE_KIB_WITHOUT_INDEX } else { CACHE_KIB_WITH_INDEX })?;
         let mut import =
-            Import { from: &other.database, into: &self.database, machine, sources: FxHashMap::default() };
+            Import { from: &other.database, into, machine: self.machine, sources: FxHashMap::default() };
         import.claims(&mut writer.usage)?;
         import.claims(&mut writer.edits)?;
         import.claims(&mut writer.compactions)?;
         import.claims(&mut writer.limits)?;
         for (machine, last_scan) in other.last_scans()? {
-            machines::merge_scan(&self.database, &machine, last_scan)?;
+            machines::merge_scan(into, &machine, last_scan)?;
         }
         for merge in [bills::merge, closings::merge, renames::merge] {
-            merge(&other.database, &self.database)?;
+            merge(&other.database, into)?;
         }
-        writer.commit()
+        Ok(self)
+    }
+
+    pub fn commit(self) -> Result<Changes> {
+        self.writer.commit()
     }
 }
 
@@ -53,11 +92,13 @@ impl Import<'_> {
     fn claims<T: Stored>(&mut self, table: &mut Table<T>) -> Result<()> {
         let mut batch = Vec::new();
         rows::each_claim(self.from, |record: Record<T>| {
-            batch.push(Record { source: self.source(&record)?, conflict: false, ..record });
-            if batch.len() == BATCH {
+            // A batch is stored in the order of its keys, which would scatter the rows of several contexts.
+            let is_other = |last: &Record<T>| !Arc::ptr_eq(&last.claim.context, &record.claim.context);
+            if batch.len() == BATCH || batch.last().is_some_and(is_other) {
                 table.add(&batch, &mut Intake::default())?;
                 batch.clear();
             }
+            batch.push(Record { source: self.source(&record)?, conflict: false, ..record });
             Ok(())
         })?;
         table.add(&batch, &mut Intake::default()).map(drop)

@@ -1,4 +1,4 @@
-//! Stands in for the key index while an empty table is filled. Keys come in no order, so keeping the index
+//! Stands in for the key index while a merge fills a table. Keys come in no order, so keeping the index
 //! row by row takes several times as long as making it afterwards.
 
 use std::collections::BTreeSet;
@@ -9,27 +9,34 @@ use rusqlite::{Connection, Result};
 use rustc_hash::FxHashMap;
 use tokledger_adapters::Key;
 
-/// It then takes about 7 MiB.
-const MAX_ROWS: usize = 200_000;
+use super::rows::{self, KEY, key_at};
 
-/// It must end in [`Unindexed::make_index`], within the transaction in which it began.
+/// It takes about 35 bytes a row, and must end in [`Unindexed::make_index`], within the transaction in which it began.
 pub(super) struct Unindexed {
     definition: String,
+    max_rows: usize,
     firsts: FxHashMap<Key, i64>,
     others: BTreeSet<(Key, i64)>,
 }
 
 impl Unindexed {
-    /// Drops the index. `None`, having done nothing, if the table has rows.
-    pub fn begin(database: &Connection, table: &str) -> Result<Option<Self>> {
-        if database.prepare(&format!("SELECT 1 FROM {table}"))?.exists([])? {
+    /// Drops the index. `None`, having done nothing, if the table has `max_rows` already.
+    pub fn begin(database: &Connection, table: &str, max_rows: usize) -> Result<Option<Self>> {
+        if rows::count(database, table)? >= max_rows {
             return Ok(None);
         }
         let index = format!("{table}_key");
         let definition =
             database.query_row("SELECT sql FROM sqlite_schema WHERE name = ?", [&index], |row| row.get(0))?;
+        let mut keys = Self { definition, max_rows, firsts: FxHashMap::default(), others: BTreeSet::new() };
+        let mut select =
+            database.prepare(&format!("SELECT {KEY}, id, first_of_key IS NOT NULL FROM {table}"))?;
+        for row in select.query_map([], |row| Ok((key_at(row, 0)?, row.get(2)?, row.get(3)?)))? {
+            let (key, id, is_first_of_key) = row?;
+            keys.add(key, id, is_first_of_key);
+        }
         database.execute_batch(&format!("DROP INDEX {index}"))?;
-        Ok(Some(Self { definition, firsts: FxHashMap::default(), others: BTreeSet::new() }))
+        Ok(Some(keys))
     }
 
     /// Returns false, having done nothing, for a first row of a key that has one.
@@ -49,7 +56,7 @@ impl Unindexed {
     }
 
     pub fn is_full(&self) -> bool {
-        self.firsts.len() + self.others.len() >= MAX_ROWS
+        self.firsts.len() + self.others.len() >= self.max_rows
     }
 
     pub fn make_index(self, database: &Connection) -> Result<()> {

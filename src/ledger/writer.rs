@@ -52,16 +52,6 @@ impl LedgerFile {
         self.writer(true)
     }
 
-    /// For a scan. In a ledger without usage, the key indexes of empty tables are made at the end.
-    pub fn fill(&self) -> Result<Writer<'_>> {
-        let mut writer = self.write()?;
-        // Some ledgers never get an edit, and would drop and make that index at every scan.
-        if writer.usage.inserter.postpone_index()? {
-            writer.edits.inserter.postpone_index()?;
-        }
-        Ok(writer)
-    }
-
     /// Its rows keep the change numbers that they have, so that a push sends none of them.
     pub(super) fn write_unnumbered(&self) -> Result<Writer<'_>> {
         self.writer(false)
@@ -90,6 +80,12 @@ impl Writer<'_> {
         let changes = self.settle()?;
         self.transaction.commit()?;
         Ok(changes)
+    }
+
+    /// Those of usage and edits, up to `max_rows` each. Returns whether both are postponed. Until the commit,
+    /// claims can then only be added.
+    pub(super) fn postpone_indexes(&mut self, max_rows: usize) -> Result<bool> {
+        Ok(self.usage.inserter.postpone_index(max_rows)? && self.edits.inserter.postpone_index(max_rows)?)
     }
 
     /// The last step before a commit.

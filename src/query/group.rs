@@ -3,13 +3,13 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use tokledger_adapters::{Billing, Context, Repositories};
 
 use super::closing::ClosedUsage;
 use super::selection::ALL_TIME;
 use super::{Snapshot, billing, folders};
-use crate::config::{Projects, Settings};
+use crate::config::{Config, Projects, Settings};
 use crate::ledger::StoredContext;
 use crate::pricing;
 
@@ -84,13 +84,8 @@ impl Group {
                 *known = parent.min(known);
             }
         }
-        let (mut projects, mut billers) = (Projects::new(&config.projects), FxHashMap::default());
-        let mut owners = FxHashMap::default();
-        let all_folders = || stored.iter().filter_map(|stored| stored.context.project.as_deref());
-        let repositories = Repositories::among(all_folders());
-        let spellings = folders::spellings(
-            all_folders().flat_map(|folder| [Some(folder), repositories.of(folder)]).flatten(),
-        );
+        let (mut billers, mut owners) = (FxHashMap::default(), FxHashMap::default());
+        let projects = projects_of(stored, config);
         let mut groups = Vec::with_capacity(stored.len());
         for stored in stored {
             let context = &*stored.context;
@@ -110,18 +105,12 @@ impl Group {
                 None => (None, None),
             };
             let (person, team) = owners.entry(machine).or_insert_with(owner).clone();
-            let folder = context.project.as_deref();
-            let repository = folder.and_then(|folder| repositories.of(folder));
-            let spelled = |folder| spellings.get(folder).cloned().unwrap_or_else(|| vec![folder]);
-            let name = folder
-                .into_iter()
-                .chain(repository)
-                .flat_map(spelled)
-                .find_map(|folder| projects.name_of(folder));
+            let (project, repository) =
+                context.project.as_deref().map(|folder| projects[folder].clone()).unzip();
             groups.push(Self {
                 stored: stored.clone(),
-                project: name.or(repository.or(folder).map(|folder| spelled(folder)[0])).map(Into::into),
-                repository: repository.map(Into::into),
+                project,
+                repository: repository.flatten().map(Into::into),
                 root_session: lineage.take(MAX_NESTING).last().unwrap_or(session).to_owned(),
                 biller,
                 is_biller_assumed,
@@ -139,4 +128,24 @@ impl Group {
         }
         billing::settle(groups, settings)
     }
+}
+
+/// By folder: the name of its project and, if it is a worktree, its repository.
+fn projects_of<'a>(
+    stored: &'a [StoredContext],
+    config: &Config,
+) -> FxHashMap<&'a str, (String, Option<&'a str>)> {
+    let all: FxHashSet<_> = stored.iter().filter_map(|stored| stored.context.project.as_deref()).collect();
+    let (mut projects, repositories) =
+        (Projects::new(&config.projects), Repositories::among(all.iter().copied()));
+    let spellings =
+        folders::spellings(all.iter().flat_map(|&folder| [Some(folder), repositories.of(folder)]).flatten());
+    let spelled = |folder| spellings.get(folder).cloned().unwrap_or_else(|| vec![folder]);
+    let project = |&folder: &&'a str| {
+        let repository = repositories.of(folder);
+        let mut folders = std::iter::once(folder).chain(repository).flat_map(spelled);
+        let name = folders.find_map(|folder| projects.name_of(folder));
+        (folder, (name.unwrap_or(spelled(repository.unwrap_or(folder))[0]).to_owned(), repository))
+    };
+    all.iter().map(project).collect()
 }

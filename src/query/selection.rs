@@ -43,17 +43,18 @@ impl<'a> Selection<'a> {
         let Snapshot { rows, pricer, .. } = self.snapshot;
         let contexts = || live.chunk_by(|one, other| one.stored.id == other.stored.id);
         let stored: Vec<_> = contexts().map(|groups| &groups[0].stored).collect();
+        let mut slices = Vec::new();
         for (groups, cached) in contexts().zip(rows.summaries(&stored, *pricer)?) {
-            let slices = match summary::slices(&cached) {
-                Ok(slices) => slices,
-                Err(_) => summary::slices(&rows.summarise(&groups[0].stored, *pricer)?)
-                    .map_err(std::io::Error::other)?,
-            };
-            for (start, totals) in
-                slices.filter(|(start, _)| self.millis.contains(start) && !self.snapshot.is_closed(*start))
-            {
-                if let Some(group) = groups.iter().find(|group| group.millis.contains(&start)) {
-                    visit(group, start, &self.converted(start, totals));
+            if summary::read(&cached, &mut slices).is_err() {
+                summary::read(&rows.summarise(&groups[0].stored, *pricer)?, &mut slices)
+                    .map_err(std::io::Error::other)?;
+            }
+            for &(start, ref totals) in &slices {
+                if self.millis.contains(&start)
+                    && !self.snapshot.is_closed(start)
+                    && let Some(group) = groups.iter().find(|group| group.millis.contains(&start))
+                {
+                    visit(group, start, &self.converted(start, *totals));
                 }
             }
         }

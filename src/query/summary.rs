@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use tokledger_adapters::Usage;
 
 use super::Totals;
-use crate::ledger::Summariser;
+use crate::ledger::{Damaged, Packer, Summariser, Unpacker};
 use crate::pricing::Pricer;
 use crate::resolve::Record;
 
@@ -24,13 +24,21 @@ impl Summariser for Pricer {
             let start = record.claim.time.millis - record.claim.time.millis.rem_euclid(SLICE_MILLIS);
             *slices.entry(start).or_default() += Totals::of(&record, self.price(&record.claim));
         }
-        let packed: Vec<_> = slices.into_iter().map(|(start, totals)| (start, totals.pack())).collect();
-        postcard::to_stdvec(&packed).unwrap_or_default()
+        let mut packer = Packer::default();
+        for (start, totals) in &slices {
+            packer.numbers(&[Some(*start)]);
+            totals.pack(&mut packer);
+        }
+        packer.0
     }
 }
 
-/// Each slice's start and totals.
-pub(super) fn slices(summary: &[u8]) -> postcard::Result<impl Iterator<Item = (i64, Totals)> + use<>> {
-    let packed: Vec<(i64, _)> = postcard::from_bytes(summary)?;
-    Ok(packed.into_iter().map(|(start, totals)| (start, Totals::unpack(totals))))
+/// Fills `slices` with each one's start and totals.
+pub(super) fn read(summary: &[u8], slices: &mut Vec<(i64, Totals)>) -> Result<(), Damaged> {
+    slices.clear();
+    let mut values = Unpacker(summary);
+    while !values.0.is_empty() {
+        slices.push((values.number()?, Totals::unpack(&mut values)?));
+    }
+    Ok(())
 }

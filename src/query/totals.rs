@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use tokledger_adapters::{Precision, Tokens, Usage};
 
 use super::{Local, dollars, ratio};
+use crate::ledger::{Damaged, Packer, Unpacker};
 use crate::pricing::{Basis, Price};
 use crate::resolve::Record;
 
@@ -22,6 +23,10 @@ pub struct Sum {
 impl Sum {
     fn of(value: Option<u64>) -> Self {
         Self { value: value.unwrap_or(0), known: value.is_some().into(), elsewhere: 0 }
+    }
+
+    fn unpack(values: &mut Unpacker) -> Result<Self, Damaged> {
+        Ok(Self { value: next(values)?, known: next(values)?, elsewhere: next(values)? })
     }
 
     /// `None` if no value is known, which is not the same as zero.
@@ -50,6 +55,11 @@ pub struct NamedTotals {
     /// Each value, how many observations know it, and how many have it in another's.
     sums: BTreeMap<String, [u64; 3]>,
     local: Local,
+}
+
+#[inline(always)]
+fn next(values: &mut Unpacker) -> Result<u64, Damaged> {
+    values.number().map(i64::cast_unsigned)
 }
 
 macro_rules! totals {
@@ -82,29 +92,42 @@ macro_rules! totals {
             }
         }
 
-        /// As the ledger caches them.
-        pub(super) type Packed = ([u64; 4], [[u64; 3]; [$(stringify!($sum)),+].len()]);
-
         impl Totals {
-            pub(super) fn pack(self) -> Packed {
-                let counts = [self.observations, self.conflicts, self.approximate_time, self.lower_bound];
-                (counts, [$(self.$sum),+].map(|sum| [sum.value, sum.known, sum.elsewhere]))
+            fn counts(&self) -> [u64; 4] {
+                [self.observations, self.conflicts, self.approximate_time, self.lower_bound]
+            }
+
+            /// As the ledger caches them.
+            pub(super) fn pack(&self, packer: &mut Packer) {
+                let number = |number: u64| Some(number.cast_signed());
+                packer.numbers(&self.counts().map(number));
+                packer.numbers(&[$(number(self.$sum.value), number(self.$sum.known), number(self.$sum.elsewhere)),+]);
+            }
+
+            pub(super) fn unpack(values: &mut Unpacker) -> Result<Self, Damaged> {
+                Ok(Self {
+                    observations: next(values)?,
+                    conflicts: next(values)?,
+                    approximate_time: next(values)?,
+                    lower_bound: next(values)?,
+                    local: Local::default(),
+                    $($sum: Sum::unpack(values)?),+
+                })
             }
 
             pub(crate) fn named(self) -> NamedTotals {
-                let (counts, sums) = self.pack();
-                let named = [$(stringify!($sum)),+].into_iter().zip(sums).filter(|(_, sum)| *sum != [0; 3]);
-                NamedTotals { counts, sums: named.map(|(name, sum)| (name.to_owned(), sum)).collect(), local: self.local }
+                let sums = [$((stringify!($sum), self.$sum)),+].into_iter().filter(|(_, sum)| *sum != Sum::default());
+                let sums = sums.map(|(name, sum)| (name.to_owned(), [sum.value, sum.known, sum.elsewhere]));
+                NamedTotals { counts: self.counts(), sums: sums.collect(), local: self.local }
             }
 
             pub(crate) fn of_named(named: &NamedTotals) -> Self {
-                let sums = [$(stringify!($sum)),+].map(|name| named.sums.get(name).copied().unwrap_or_default());
-                Self { local: named.local, ..Self::unpack((named.counts, sums)) }
-            }
-
-            pub(super) fn unpack(([observations, conflicts, approximate_time, lower_bound], sums): Packed) -> Self {
-                let [$($sum),+] = sums.map(|[value, known, elsewhere]| Sum { value, known, elsewhere });
-                Self { observations, conflicts, approximate_time, lower_bound, local: Local::default(), $($sum),+ }
+                let [observations, conflicts, approximate_time, lower_bound] = named.counts;
+                let sum = |name| {
+                    let [value, known, elsewhere] = named.sums.get(name).copied().unwrap_or_default();
+                    Sum { value, known, elsewhere }
+                };
+                Self { observations, conflicts, approximate_time, lower_bound, local: named.local, $($sum: sum(stringify!($sum))),+ }
             }
         }
     };
@@ -145,7 +168,7 @@ totals! {
 
 impl Totals {
     /// The ledger caches these as bytes, so a change to the fields must raise this.
-    pub(super) const LAYOUT_VERSION: u32 = 3;
+    pub(super) const LAYOUT_VERSION: u32 = 4;
 
     pub(crate) fn of(record: &Record<Usage>, price: Option<Price>) -> Self {
         let Usage { tokens, requests, lower_bound, cost_in_total, .. } = record.claim.fact;

@@ -6,8 +6,7 @@
 use std::hash::{Hash, Hasher};
 
 use rustc_hash::FxHasher;
-use tokledger_adapters::Claim;
-use xxhash_rust::xxh3::xxh3_64_with_seed;
+use tokledger_adapters::{Claim, xxh3_64_with_seed};
 
 use super::origin::{edition, value};
 use super::{Fact, Mark, Record};

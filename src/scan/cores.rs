@@ -20,6 +20,13 @@ pub(super) fn lock<T>(shared: &Mutex<T>) -> MutexGuard<'_, T> {
     shared.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
+pub(super) fn both<A, B: Send>(here: impl FnOnce() -> A, beside: impl FnOnce() -> B + Send) -> (A, B) {
+    thread::scope(|scope| {
+        let beside = scope.spawn(beside);
+        (here(), beside.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+    })
+}
+
 pub(super) fn for_each<T: Send>(pieces: &mut [T], work: impl Fn(&mut T) + Sync) {
     let others = threads(pieces.len()) - 1;
     let pieces = Mutex::new(pieces.iter_mut());

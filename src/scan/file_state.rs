@@ -1,5 +1,6 @@
 //! What can be told of a file without opening it.
 
+use std::fs::Metadata;
 use std::hash::{Hash, Hasher};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
@@ -21,7 +22,10 @@ pub(super) struct FileState {
 
 impl FileState {
     pub fn of(path: &Path) -> Self {
-        let Ok(metadata) = path.metadata() else { return Self::default() };
+        path.metadata().map_or_else(|_| Self::default(), |metadata| Self::from_metadata(&metadata))
+    }
+
+    pub fn from_metadata(metadata: &Metadata) -> Self {
         let since_epoch = |time: SystemTime| time.duration_since(UNIX_EPOCH).unwrap_or_default();
         let modified = metadata.modified().map(since_epoch).unwrap_or_default();
         Self {
@@ -64,11 +68,11 @@ impl OwnFiles {
         let files = ledger
             .iter()
             .flat_map(|path| ["", "-wal", "-shm", "-journal"].map(|suffix| with_suffix(path, suffix)));
-        Self(files.filter_map(|path| identity(&path)).collect())
+        Self(files.filter_map(|path| Some(identity(&path, &path.metadata().ok()?))).collect())
     }
 
-    pub fn include(&self, path: &Path) -> bool {
-        !self.0.is_empty() && identity(path).is_some_and(|identity| self.0.contains(&identity))
+    pub fn include(&self, path: &Path, metadata: &Metadata) -> bool {
+        self.0.contains(&identity(path, metadata))
     }
 }
 
@@ -78,15 +82,15 @@ type Identity = (u64, u64);
 type Identity = PathBuf;
 
 #[cfg(unix)]
-fn identity(path: &Path) -> Option<Identity> {
+fn identity(_: &Path, metadata: &Metadata) -> Identity {
     use std::os::unix::fs::MetadataExt;
-    path.metadata().ok().map(|metadata| (metadata.dev(), metadata.ino()))
+    (metadata.dev(), metadata.ino())
 }
 
 /// Locks there belong to a handle, so a second name does no harm.
 #[cfg(not(unix))]
-fn identity(path: &Path) -> Option<Identity> {
-    Some(dunce::simplified(path).to_owned())
+fn identity(path: &Path, _: &Metadata) -> Identity {
+    dunce::simplified(path).to_owned()
 }
 
 #[test]

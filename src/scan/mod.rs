@@ -9,6 +9,7 @@ mod jobs;
 #[cfg(test)]
 mod model_test;
 mod peek;
+mod roots;
 mod store;
 mod walk;
 
@@ -20,6 +21,7 @@ use discover::Discovery;
 use file_state::FileState;
 use globset::GlobSet;
 pub use peek::peek;
+use roots::Roots;
 use serde::Serialize;
 use tokledger_adapters::{Adapter, Diagnostic, Format, Home, Limits, Reader, Source, Storage, Zone};
 
@@ -154,7 +156,7 @@ impl std::fmt::Display for Finding {
 
 /// The sources that a scan would read.
 pub fn sources(plan: &Plan) -> Vec<(&'static dyn Adapter, Source)> {
-    let found = Discovery::run(plan, None, &Default::default()).found;
+    let found = Discovery::run(&Roots::of(plan), None, &Default::default()).found;
     found.into_iter().map(|found| (found.adapter, found.source)).collect()
 }
 
@@ -165,9 +167,9 @@ pub fn scan(
     summariser: &dyn Summariser,
     progress: impl FnMut(u64, u64),
 ) -> Result<Summary> {
-    let known = ledger.sources()?;
-    let remembered = ledger.diagnostics()?;
-    let Discovery { found, places, findings, .. } = Discovery::run(plan, ledger.path(), &known);
+    let (known, roots) = cores::both(|| ledger.sources(), || Roots::of(plan));
+    let (known, remembered) = (known?, ledger.diagnostics()?);
+    let Discovery { found, places, findings, .. } = Discovery::run(&roots, ledger.path(), &known);
     let mut summary = Summary { places, findings, ..Summary::default() };
     for place in summary.places.iter().filter(|place| place.agent.is_none()) {
         let (code, message) = match place.presence {

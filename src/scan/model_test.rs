@@ -204,9 +204,13 @@ impl Run {
         self.backups.push((path, self.model.clone()));
     }
 
-    fn merge(&mut self, (path, model): &(PathBuf, Model)) {
-        self.ledger.merge(&LedgerFile::copy_of(path).unwrap(), &self.label).unwrap();
-        self.model.merge(model);
+    fn merge(&mut self, backups: &[(PathBuf, Model)]) {
+        let mut merge = self.ledger.merge(&self.label).unwrap();
+        for (path, model) in backups {
+            merge = merge.add(&LedgerFile::copy_of(path).unwrap()).unwrap();
+            self.model.merge(model);
+        }
+        merge.commit().unwrap();
     }
 
     fn forget(&mut self, session: &str) {
@@ -285,7 +289,7 @@ impl Run {
                 if let Some(backup) =
                     backup.filter(|(_, model)| !self.model.has_forgotten_an_output_of(model))
                 {
-                    self.merge(&backup);
+                    self.merge(&[backup]);
                 }
             }
             "forget" => self.forget(copy.session),
@@ -321,14 +325,14 @@ fn every_figure_is_what_the_model_says() {
         }
         (0..50).for_each(|_| run.act());
 
-        // The ledger as it was at any times, merged in any order.
+        // The ledger as it was at any times, merged in any order, and one or several at a time.
         run.step += 1;
         run.back_up();
         (run.ledger, run.model) = (LedgerFile::in_memory().unwrap(), Model::default());
         run.random.shuffle(&mut run.backups);
-        for backup in run.backups.clone() {
-            run.history.push(format!("merge {} anew", backup.0.display()));
-            run.merge(&backup);
+        for backups in run.backups.clone().chunks(run.random.usize(1..=3)) {
+            run.history.extend(backups.iter().map(|(path, _)| format!("merge {} anew", path.display())));
+            run.merge(backups);
             run.model.check(&run.ledger, &run.history);
         }
     }

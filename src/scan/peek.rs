@@ -4,6 +4,7 @@ use tokledger_adapters::{ReadError, Reader, Reading, Sink, Storage};
 
 use super::Plan;
 use super::discover::{Discovery, Found};
+use super::roots::Roots;
 use crate::ledger::LedgerFile;
 
 /// Each source's path and claims. A log is read from its checkpoint, if `ledger` can give one.
@@ -25,7 +26,7 @@ pub fn peek(ledger: Option<&LedgerFile>, plan: &Plan) -> Vec<(String, Result<Sin
             Err(error) => Some((found.path, Err(error))),
         }
     };
-    Discovery::run(plan, ledger.and_then(LedgerFile::path), &known)
+    Discovery::run(&Roots::of(plan), ledger.and_then(LedgerFile::path), &known)
         .found
         .into_iter()
         .filter_map(read)

@@ -47,7 +47,7 @@ pub(super) fn store(
                 Ok(_) => {
                     let writer = match &mut writer {
                         Some(writer) => writer,
-                        None => writer.insert(ledger.fill()?),
+                        None => writer.insert(ledger.write()?),
                     };
                     save(writer, plan, summariser, outcome, summary)?;
                 }

@@ -228,7 +228,8 @@ fn forgetting_the_time_that_was_corrected_leaves_the_correction() {
 
 /// Makes the ledger's claims those of an older parser, which made other keys.
 fn age_parser(world: &World) {
-    let sql = "UPDATE contexts SET parser = 0; UPDATE sources SET parser = 0; UPDATE usage SET key = randomblob(16)";
+    let sql =
+        "UPDATE contexts SET parser = 0; UPDATE sources SET parser = 0; UPDATE usage SET key_low = random()";
     rusqlite::Connection::open(world.ledger()).unwrap().execute_batch(sql).unwrap();
 }
 

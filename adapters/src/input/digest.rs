@@ -4,7 +4,7 @@
 use std::io::{self, Read};
 
 use sha2::{Digest as _, Sha256};
-use xxhash_rust::xxh3::Xxh3Default;
+use twox_hash::XxHash3_128;
 
 /// A log's fills the first half.
 pub type Digest = [u8; 32];
@@ -16,7 +16,7 @@ pub(super) fn of_document(bytes: &[u8]) -> Digest {
 /// Hashes all that passes through it, and notes the digest on reaching one given length.
 pub(super) struct HashingReader<R> {
     inner: R,
-    hasher: Xxh3Default,
+    hasher: XxHash3_128,
     pub length: u64,
     mark: Option<u64>,
     pub digest_at_mark: Option<Digest>,
@@ -24,12 +24,12 @@ pub(super) struct HashingReader<R> {
 
 impl<R> HashingReader<R> {
     pub fn new(inner: R, mark: Option<u64>) -> Self {
-        Self { inner, hasher: Xxh3Default::new(), length: 0, mark, digest_at_mark: None }
+        Self { inner, hasher: XxHash3_128::new(), length: 0, mark, digest_at_mark: None }
     }
 
     pub fn digest(&self) -> Digest {
         let mut digest = Digest::default();
-        digest[..16].copy_from_slice(&self.hasher.digest128().to_be_bytes());
+        digest[..16].copy_from_slice(&self.hasher.finish_128().to_be_bytes());
         digest
     }
 }
@@ -40,10 +40,10 @@ impl<R: Read> Read for HashingReader<R> {
         let mut bytes = &buffer[..count];
         let to_mark = self.mark.and_then(|mark| usize::try_from(mark - self.length).ok());
         if let Some((before, after)) = to_mark.and_then(|to_mark| bytes.split_at_checked(to_mark)) {
-            self.hasher.update(before);
+            self.hasher.write(before);
             (self.mark, self.digest_at_mark, bytes) = (None, Some(self.digest()), after);
         }
-        self.hasher.update(bytes);
+        self.hasher.write(bytes);
         self.length += count as u64;
         Ok(count)
     }
@@ -51,9 +51,9 @@ impl<R: Read> Read for HashingReader<R> {
 
 #[cfg(test)]
 mod tests {
-    use xxhash_rust::xxh3::xxh3_128;
 
     use super::*;
+    use crate::xxh3::xxh3_128;
 
     #[test]
     fn a_document_has_its_plain_sha256() {

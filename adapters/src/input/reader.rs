@@ -7,11 +7,10 @@ use std::io::{self, BufReader, ErrorKind};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
-use xxhash_rust::xxh3::xxh3_128;
-
 use super::digest::{self, HashingReader};
 use super::log::BUFFER_BYTES;
 use super::{Digest, Input, Limits, LogCursor, ReadError, decode, open_regular, parts, read_whole};
+use crate::xxh3::xxh3_128;
 use crate::{Adapter, Key, Sink, Source, Storage, Zone};
 
 /// How far a source has been read. It is valid only for the parser version that made it.

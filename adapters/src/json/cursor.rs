@@ -60,29 +60,41 @@ impl<'a> Cursor<'a> {
         self.expect(close)
     }
 
-    /// A key as written, without its quotes, and whether it has escapes.
+    /// The object's next key as written, without its quotes, and whether it has escapes.
     #[inline(always)]
-    pub fn key(&mut self) -> Option<(&'a str, bool)> {
+    pub fn next_key(&mut self, is_first: bool) -> Option<Option<(&'a str, bool)>> {
+        if !is_first && self.text.as_bytes().get(self.at..self.at + 2) == Some(b",\"") {
+            self.at += 1;
+        } else if !self.has_item(b'}', is_first)? {
+            return Some(None);
+        } else if self.peek()? != b'"' {
+            return None;
+        }
         let (content, has_escapes) = self.string()?;
         self.expect(b':')?;
-        Some((self.text.get(content)?, has_escapes))
+        Some(Some((self.text.get(content)?, has_escapes)))
     }
 
     /// Passes over a value, and gives it as written.
     #[inline]
     pub fn value(&mut self) -> Option<&'a str> {
-        self.peek()?;
-        let start = self.at;
-        self.skip()?;
+        let (first, start) = (self.peek()?, self.at);
+        self.skip_from(first)?;
         self.text.get(start..self.at)
     }
 
     #[inline]
     pub fn skip(&mut self) -> Option<()> {
-        match self.peek()? {
+        let first = self.peek()?;
+        self.skip_from(first)
+    }
+
+    #[inline]
+    fn skip_from(&mut self, first: u8) -> Option<()> {
+        match first {
             b'"' => self.string().map(drop),
-            b'{' => self.skip_items(b'}'),
-            b'[' => self.skip_items(b']'),
+            b'{' => self.skip_object(),
+            b'[' => self.skip_array(),
             b'n' => self.word("null"),
             b't' => self.word("true"),
             b'f' => self.word("false"),
@@ -90,23 +102,31 @@ impl<'a> Cursor<'a> {
         }
     }
 
-    fn skip_items(&mut self, close: u8) -> Option<()> {
+    #[inline(never)]
+    fn skip_object(&mut self) -> Option<()> {
         self.enter()?;
         let mut is_first = true;
-        while self.has_item(close, std::mem::take(&mut is_first))? {
-            if close == b'}' {
-                self.key()?;
-            }
+        while self.next_key(std::mem::take(&mut is_first))?.is_some() {
             self.skip()?;
         }
-        self.leave(close)
+        self.leave(b'}')
     }
 
+    #[inline(never)]
+    fn skip_array(&mut self) -> Option<()> {
+        self.enter()?;
+        let mut is_first = true;
+        while self.has_item(b']', std::mem::take(&mut is_first))? {
+            self.skip()?;
+        }
+        self.leave(b']')
+    }
+
+    /// From its opening quote.
     #[inline(always)]
     fn string(&mut self) -> Option<(Range<usize>, bool)> {
-        self.expect(b'"')?;
-        let start = self.at;
-        let (end, has_escapes) = self.window.closing_quote(self.text.as_bytes(), self.at)?;
+        let start = self.at + 1;
+        let (end, has_escapes) = self.window.closing_quote(self.text.as_bytes(), start)?;
         self.at = end + 1;
         Some((start..end, has_escapes))
     }

@@ -82,7 +82,8 @@ impl<'a> Raw<'a> {
     /// text short, becomes U+FFFD.
     pub fn text(self) -> Option<Cow<'a, str>> {
         let inner = self.unquoted().filter(|inner| !inner.is_empty())?;
-        if memchr::memchr(b'\\', inner.as_bytes()).is_none() {
+        // Most are so short that a search which could stop early takes longer.
+        if !inner.bytes().fold(false, |has_escape, byte| has_escape | (byte == b'\\')) {
             return Some(inner.into());
         }
         serde_json::Deserializer::from_str(self.0).deserialize_bytes(LossyText).ok().map(Cow::Owned)

@@ -89,18 +89,12 @@ struct Items<'p, 'de> {
     is_first: bool,
 }
 
-impl Items<'_, '_> {
-    #[inline]
-    fn advance(&mut self, close: u8) -> Result<bool, Error> {
-        valid(self.parser.0.has_item(close, std::mem::take(&mut self.is_first)))
-    }
-}
-
 impl<'de> SeqAccess<'de> for Items<'_, 'de> {
     type Error = Error;
 
     fn next_element_seed<T: DeserializeSeed<'de>>(&mut self, seed: T) -> Result<Option<T::Value>, Error> {
-        if self.advance(b']')? { seed.deserialize(&mut *self.parser).map(Some) } else { Ok(None) }
+        let has_item = valid(self.parser.0.has_item(b']', std::mem::take(&mut self.is_first)))?;
+        if has_item { seed.deserialize(&mut *self.parser).map(Some) } else { Ok(None) }
     }
 }
 
@@ -109,12 +103,10 @@ impl<'de> MapAccess<'de> for Items<'_, 'de> {
 
     #[inline]
     fn next_key_seed<K: DeserializeSeed<'de>>(&mut self, seed: K) -> Result<Option<K::Value>, Error> {
-        if !self.advance(b'}')? {
-            return Ok(None);
-        }
-        match valid(self.parser.0.key())? {
-            (key, false) => seed.deserialize(BorrowedStrDeserializer::new(key)),
-            (key, true) => seed.deserialize(unescaped(key)?.into_deserializer()),
+        match valid(self.parser.0.next_key(std::mem::take(&mut self.is_first)))? {
+            None => return Ok(None),
+            Some((key, false)) => seed.deserialize(BorrowedStrDeserializer::new(key)),
+            Some((key, true)) => seed.deserialize(unescaped(key)?.into_deserializer()),
         }
         .map(Some)
     }

@@ -3,7 +3,8 @@
 use std::fmt::{self, Display, Write};
 
 use serde::{Deserialize, Serialize};
-use xxhash_rust::xxh3::xxh3_128;
+
+use crate::xxh3::xxh3_128;
 
 /// The identity of a record: the 128-bit XXH3 of its parts, each ended by a NUL.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -14,7 +15,8 @@ impl Key {
         let mut text = String::with_capacity(128);
         for part in parts {
             // A string accepts every write.
-            let _ = write!(text, "{part}\0");
+            let _ = write!(text, "{part}");
+            text.push('\0');
         }
         Self(xxh3_128(text.as_bytes()).to_be_bytes())
     }

@@ -1,9 +1,9 @@
 //! A statement that tokens were used.
 
 use serde::{Deserialize, Serialize};
-use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 use super::Tokens;
+use crate::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 // The gate's state holds these from one release to the next.

@@ -87,7 +87,8 @@ const UNITS: [(&str, &str); 4] =
 impl Tool {
     /// Each argument with its flag.
     fn flags(&self) -> Vec<(Argument, Arg)> {
-        let cli = Cli::command();
+        let mut cli = Cli::command();
+        cli.build();
         let flags = || cli.find_subcommand(self.command).into_iter().flat_map(clap::Command::get_arguments);
         let flag = |name| flags().find(|flag| flag.get_long().unwrap_or(flag.get_id().as_str()) == name);
         self.arguments

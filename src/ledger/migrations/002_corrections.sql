@@ -69,132 +69,76 @@ CREATE TABLE contexts (
 -- The next four tables open with the same columns. The high half of `id` is the context's id.
 -- The `counted` rows are the result: claims that count as they stand, and rows made from several.
 -- `first_of_key` is 1 on one row of each key and NULL on the others, so that inserting such a row
--- both tests whether a key is new and stores it.
+-- both tests whether a key is new and stores it. A key is two integers, which SQLite sorts faster than a blob.
+-- `packed` has the values that no query selects by: those of every claim (rows.rs), then the fact's (facts.rs).
 
 CREATE TABLE usage (
-    id             INTEGER PRIMARY KEY,
-    key            BLOB NOT NULL,
-    source         INTEGER NOT NULL,
-    position       INTEGER NOT NULL,
-    time           INTEGER NOT NULL,
-    precision      INTEGER NOT NULL,        -- 0 exact, 1 approximate, 2 the file's date
-    turn           INTEGER,
-    revision       INTEGER NOT NULL,
-    rank           INTEGER NOT NULL,
-    void           INTEGER NOT NULL,
-    mark           INTEGER NOT NULL,        -- the latest correction, in microseconds; negative if superseded
-    rewording      INTEGER NOT NULL,
-    is_claim       INTEGER NOT NULL,
-    counted        INTEGER NOT NULL,
-    conflict       INTEGER NOT NULL,
-    first_of_key   INTEGER,
-    changed        INTEGER NOT NULL,
-    first_revision INTEGER,                 -- NULL while it is `revision`
-    input          INTEGER,
-    input_uncached INTEGER,
-    cache_read     INTEGER,
-    cache_write    INTEGER,
-    cache_write_1h INTEGER,
-    output         INTEGER,
-    reasoning      INTEGER,
-    requests       INTEGER,
-    cost_nano_usd  INTEGER,
-    flags          INTEGER NOT NULL,        -- 1 rough cost, 2 summed, 4 lower bound, 8 judged by output, 16 cost in a total, 96 trust
-    tool_calls     INTEGER NOT NULL,
-    tool_digest    INTEGER NOT NULL,
-    twin           INTEGER,
-    twin_within    INTEGER,
-    twin_witness   INTEGER,
-    scope          INTEGER,
-    covers         INTEGER,
-    covers_after   INTEGER,
-    covers_until   INTEGER,
-    searches       INTEGER NOT NULL
+    id           INTEGER PRIMARY KEY,
+    key_high     INTEGER NOT NULL,
+    key_low      INTEGER NOT NULL,
+    first_of_key INTEGER,
+    source       INTEGER NOT NULL,
+    time         INTEGER NOT NULL,
+    changed      INTEGER NOT NULL,
+    is_claim     INTEGER NOT NULL,
+    counted      INTEGER NOT NULL,
+    conflict     INTEGER NOT NULL,
+    packed       BLOB NOT NULL,
+    twin         INTEGER,
+    scope        INTEGER,
+    covers       INTEGER
 ) STRICT;
 
 CREATE TABLE edits (
-    id                   INTEGER PRIMARY KEY,
-    key                  BLOB NOT NULL,
-    source               INTEGER NOT NULL,
-    position             INTEGER NOT NULL,
-    time                 INTEGER NOT NULL,
-    precision            INTEGER NOT NULL,
-    turn                 INTEGER,
-    revision             INTEGER NOT NULL,
-    rank                 INTEGER NOT NULL,
-    void                 INTEGER NOT NULL,
-    mark                 INTEGER NOT NULL,
-    rewording            INTEGER NOT NULL,
-    is_claim             INTEGER NOT NULL,
-    counted              INTEGER NOT NULL,
-    conflict             INTEGER NOT NULL,
-    first_of_key         INTEGER,
-    changed              INTEGER NOT NULL,
-    first_revision       INTEGER,
-    outcome              TEXT NOT NULL,
-    reason               TEXT,
-    partial              INTEGER NOT NULL,
-    tool                 TEXT NOT NULL,
-    paths                TEXT NOT NULL,     -- a JSON array
-    after_truncated_read INTEGER,
-    failures_hidden      INTEGER NOT NULL,
-    stands_in_for        INTEGER
+    id            INTEGER PRIMARY KEY,
+    key_high      INTEGER NOT NULL,
+    key_low       INTEGER NOT NULL,
+    first_of_key  INTEGER,
+    source        INTEGER NOT NULL,
+    time          INTEGER NOT NULL,
+    changed       INTEGER NOT NULL,
+    is_claim      INTEGER NOT NULL,
+    counted       INTEGER NOT NULL,
+    conflict      INTEGER NOT NULL,
+    packed        BLOB NOT NULL,
+    stands_in_for INTEGER
 ) STRICT;
 
 CREATE TABLE compactions (
-    id             INTEGER PRIMARY KEY,
-    key            BLOB NOT NULL,
-    source         INTEGER NOT NULL,
-    position       INTEGER NOT NULL,
-    time           INTEGER NOT NULL,
-    precision      INTEGER NOT NULL,
-    turn           INTEGER,
-    revision       INTEGER NOT NULL,
-    rank           INTEGER NOT NULL,
-    void           INTEGER NOT NULL,
-    mark           INTEGER NOT NULL,
-    rewording      INTEGER NOT NULL,
-    is_claim       INTEGER NOT NULL,
-    counted        INTEGER NOT NULL,
-    conflict       INTEGER NOT NULL,
-    first_of_key   INTEGER,
-    changed        INTEGER NOT NULL,
-    first_revision INTEGER
+    id           INTEGER PRIMARY KEY,
+    key_high     INTEGER NOT NULL,
+    key_low      INTEGER NOT NULL,
+    first_of_key INTEGER,
+    source       INTEGER NOT NULL,
+    time         INTEGER NOT NULL,
+    changed      INTEGER NOT NULL,
+    is_claim     INTEGER NOT NULL,
+    counted      INTEGER NOT NULL,
+    conflict     INTEGER NOT NULL,
+    packed       BLOB NOT NULL
 ) STRICT;
 
 CREATE TABLE limits (
-    id                INTEGER PRIMARY KEY,
-    key               BLOB NOT NULL,
-    source            INTEGER NOT NULL,
-    position          INTEGER NOT NULL,
-    time              INTEGER NOT NULL,
-    precision         INTEGER NOT NULL,
-    turn              INTEGER,
-    revision          INTEGER NOT NULL,
-    rank              INTEGER NOT NULL,
-    void              INTEGER NOT NULL,
-    mark              INTEGER NOT NULL,
-    rewording         INTEGER NOT NULL,
-    is_claim          INTEGER NOT NULL,
-    counted           INTEGER NOT NULL,
-    conflict          INTEGER NOT NULL,
-    first_of_key      INTEGER,
-    changed           INTEGER NOT NULL,
-    first_revision    INTEGER,
-    name              TEXT,
-    plan              TEXT,
-    window_minutes    INTEGER,
-    used_basis_points INTEGER,
-    resets_at         INTEGER,
-    reached           INTEGER NOT NULL
+    id           INTEGER PRIMARY KEY,
+    key_high     INTEGER NOT NULL,
+    key_low      INTEGER NOT NULL,
+    first_of_key INTEGER,
+    source       INTEGER NOT NULL,
+    time         INTEGER NOT NULL,
+    changed      INTEGER NOT NULL,
+    is_claim     INTEGER NOT NULL,
+    counted      INTEGER NOT NULL,
+    conflict     INTEGER NOT NULL,
+    packed       BLOB NOT NULL
 ) STRICT;
 
 -- Keys that `forget` has left without a row, which could not show their change otherwise.
 CREATE TABLE removed (
-    kind    TEXT NOT NULL,                  -- the table
-    changed INTEGER NOT NULL,
-    key     BLOB NOT NULL,
-    PRIMARY KEY (kind, changed, key)
+    kind     TEXT NOT NULL,                 -- the table
+    changed  INTEGER NOT NULL,
+    key_high INTEGER NOT NULL,
+    key_low  INTEGER NOT NULL,
+    PRIMARY KEY (kind, changed, key_high, key_low)
 ) STRICT, WITHOUT ROWID;
 
 -- What format 1 holds is change 1. Its sources lose their checkpoints, so those that survive are
@@ -213,34 +157,36 @@ FROM contexts_1;
 DROP TABLE contexts_1;
 
 INSERT INTO usage
-SELECT id, key, source, position, time, precision, turn, revision, rank, void, 0, 0, NOT derived, counted,
-       conflict, anchor, 1, NULL, input, input_uncached, cache_read, cache_write, cache_write_1h, output, reasoning,
-       requests, cost_nano_usd, flags, tool_calls, tool_digest, twin, twin_within, twin_witness, scope, covers,
-       covers_after, covers_until, 0
+SELECT id, half(key, 0), half(key, 1), anchor, source, time, 1, NOT derived, counted, conflict,
+       packed(position, precision, turn, revision, rank, void, 0, 0, NULL,
+              input, input_uncached, cache_read, cache_write, cache_write_1h, output, reasoning, requests, 0,
+              cost_nano_usd, flags, tool_calls, tool_digest, twin_within, twin_witness, covers_after, covers_until),
+       twin, scope, covers
 FROM usage_1;
 DROP TABLE usage_1;
 
 INSERT INTO edits
-SELECT id, key, source, position, time, precision, turn, revision, rank, void, 0, 0, NOT derived, counted,
-       conflict, anchor, 1, NULL, outcome, reason, partial, tool, paths, after_truncated_read, failures_hidden,
+SELECT id, half(key, 0), half(key, 1), anchor, source, time, 1, NOT derived, counted, conflict,
+       packed(position, precision, turn, revision, rank, void, 0, 0, NULL,
+              outcome, reason, tool, paths, partial, after_truncated_read, failures_hidden),
        stands_in_for
 FROM edits_1;
 DROP TABLE edits_1;
 
 INSERT INTO compactions
-SELECT id, key, source, position, time, precision, turn, revision, rank, void, 0, 0, NOT derived, counted,
-       conflict, anchor, 1, NULL
+SELECT id, half(key, 0), half(key, 1), anchor, source, time, 1, NOT derived, counted, conflict,
+       packed(position, precision, turn, revision, rank, void, 0, 0, NULL)
 FROM compactions_1;
 DROP TABLE compactions_1;
 
 CREATE INDEX contexts_session ON contexts (session);
-CREATE UNIQUE INDEX usage_key ON usage (key, first_of_key);
+CREATE UNIQUE INDEX usage_key ON usage (key_high, key_low, first_of_key);
 CREATE INDEX usage_twin ON usage (twin) WHERE twin IS NOT NULL;
 CREATE INDEX usage_scope ON usage (scope) WHERE scope IS NOT NULL;
 CREATE INDEX usage_covers ON usage (covers) WHERE covers IS NOT NULL;
-CREATE UNIQUE INDEX edits_key ON edits (key, first_of_key);
-CREATE UNIQUE INDEX compactions_key ON compactions (key, first_of_key);
-CREATE UNIQUE INDEX limits_key ON limits (key, first_of_key);
+CREATE UNIQUE INDEX edits_key ON edits (key_high, key_low, first_of_key);
+CREATE UNIQUE INDEX compactions_key ON compactions (key_high, key_low, first_of_key);
+CREATE UNIQUE INDEX limits_key ON limits (key_high, key_low, first_of_key);
 
 CREATE TABLE renames (
     time INTEGER NOT NULL,

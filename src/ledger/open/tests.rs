@@ -1,6 +1,8 @@
 use std::process::{Command, Stdio};
 use std::thread;
 
+use tokledger_adapters::Usage;
+
 use super::*;
 
 const NEXT: [&str; 2] = [MIGRATIONS[0], "ALTER TABLE settings ADD COLUMN note TEXT"];
@@ -61,7 +63,7 @@ fn racing_upgrades_leave_a_backup_of_the_older_version() {
     }
 }
 
-const ROWS: i64 = 10_000;
+const ROWS: u64 = 10_000;
 
 /// A ledger of format 1 that is long enough for its migration to be interrupted.
 fn long_first_version(path: &Path) {
@@ -78,10 +80,17 @@ fn long_first_version(path: &Path) {
     Connection::open(path).unwrap().execute_batch(&rows).unwrap();
 }
 
-fn version_and_input(path: &Path) -> (usize, i64) {
+fn version_and_input(path: &Path) -> (usize, u64) {
     let database = Connection::open(path).unwrap();
-    let input = database.query_row("SELECT sum(input) FROM usage WHERE counted", [], |row| row.get(0));
-    (version(&database, MIGRATIONS).unwrap(), input.unwrap())
+    let version = version(&database, MIGRATIONS).unwrap();
+    if version == 1 {
+        let input = database.query_row("SELECT sum(input) FROM usage WHERE counted", [], |row| row.get(0));
+        return (version, input.unwrap());
+    }
+    let ledger = LedgerFile { database, is_copy: false, patience: DEFAULT_PATIENCE };
+    let snapshot = ledger.snapshot().unwrap();
+    let records = snapshot.records::<Usage>(&snapshot.contexts().unwrap()[0], &(0..i64::MAX)).unwrap();
+    (version, records.iter().filter_map(|record| record.claim.fact.tokens.input).sum())
 }
 
 /// Names the ledger for a copy of the next test that is run in order to be killed.

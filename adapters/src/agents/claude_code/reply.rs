@@ -4,12 +4,12 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
-use xxhash_rust::xxh3::xxh3_64;
 
 use super::entry::{Block, Entry, Message, StopReason};
 use super::iterations::{Iterations, is_free_refusal};
 use super::stated::{ADDITION_BITS, Stated, appended};
 use crate::record::{Count, key};
+use crate::xxh3::xxh3_64;
 use crate::{Claim, Context, Cost, Key, Sink, Usage};
 
 /// What tells one request from another.

@@ -8,12 +8,12 @@ use std::collections::{BTreeMap, HashMap};
 
 use rusqlite::{Connection, OptionalExtension, Row, Statement};
 use serde::{Deserialize, Serialize};
-use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::message::{Generation, Message, StoredTokens};
 use super::session::Total;
 use super::{v1, v2};
 use crate::input::{has_column, has_table, text_at};
+use crate::xxh3::xxh3_64_with_seed;
 use crate::{Agent, Context, Cost, ReadError, Sink};
 
 /// A session, as far as it is known without reading a message.
