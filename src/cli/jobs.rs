@@ -18,11 +18,10 @@ const JOBS: [(&str, &[&str]); 8] = [
 /// clap has headings for flags, but none for commands. So its own list is hidden, and ours put in its place.
 pub(super) fn group_help(program: Command) -> Command {
     let (heading, literal) = (*program.get_styles().get_header(), *program.get_styles().get_literal());
-    let (mut list, mut built) = (String::new(), program.clone());
-    built.build();
+    let mut list = String::new();
     for (job, names) in JOBS {
         let _ = writeln!(list, "{heading}{job}:{heading:#}");
-        for command in names.iter().filter_map(|name| built.find_subcommand(name)) {
+        for command in names.iter().filter_map(|name| program.find_subcommand(name)) {
             let about = command.get_about().map(ToString::to_string).unwrap_or_default();
             let _ = writeln!(list, "  {literal}{:<12}{literal:#} {about}", command.get_name());
         }

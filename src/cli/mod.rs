@@ -84,7 +84,6 @@ struct Cli {
 }
 
 #[derive(Subcommand)]
-#[command(defer = true)]
 enum Command {
     /// Spend by month
     #[command(
@@ -141,9 +140,7 @@ pub(crate) enum Status {
 
 /// Runs the command that the process was started with.
 pub fn run() -> ExitCode {
-    // Only help and errors need the flags of every command, which take milliseconds to set up.
-    let with_help = |_| jobs::group_help(Cli::command()).try_get_matches();
-    let matches = Cli::command().try_get_matches().or_else(with_help).unwrap_or_else(|error| refuse(&error));
+    let matches = jobs::group_help(Cli::command()).try_get_matches().unwrap_or_else(|error| refuse(&error));
     let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     previous::warn_if_idle(&matches);
     match overview::refuse_misplaced(&matches).and_then(|()| dispatch(cli)) {

@@ -74,6 +74,9 @@ pub(super) fn current<T: Fact>(claims: &[Record<T>]) -> Vec<Record<T>> {
     let first = standing
         .min_by_key(|record| (record.first_revision, Reverse(record.rewording), &record.provenance.machine));
     let mut current = reduce(claims.to_vec());
+    if lend_project(named_project(&current), &mut current) {
+        current = reduce(current);
+    }
     current.retain(|record| record.mark.stands());
     let newest = current.iter().map(edition).max();
     let earliest = current.iter().map(|record| record.claim.time).min();
@@ -87,47 +90,70 @@ pub(super) fn current<T: Fact>(claims: &[Record<T>]) -> Vec<Record<T>> {
     current
 }
 
-/// Keeps the newest wording of each value, with that value's latest mark and first revision.
+/// Keeps the newest wording of each value, with that value's latest mark and first revision. If that has no
+/// project, it also keeps the newest that has one, since the file that named it may have been deleted.
 fn reduce<T: Fact>(mut claims: Vec<Record<T>>) -> Vec<Record<T>> {
     if claims.len() < 2 {
         return claims;
     }
-    share_details(&mut claims);
+    share_guessed_time(&mut claims);
     let recency = |record: &Record<T>| Reverse((edition(record), record.rewording));
+    let has_project = |record: &&Record<T>| record.claim.context.project.is_some();
     claims.sort_by(|left, right| {
         work::count(1);
         (value(left), recency(left), left.statement()).cmp(&(value(right), recency(right), right.statement()))
     });
-    claims.dedup_by(|later, earlier| {
-        let is_same_value = value(later) == value(earlier);
-        if is_same_value {
-            earlier.mark = earlier.mark.max(later.mark);
-            earlier.first_revision = earlier.first_revision.min(later.first_revision);
-        }
-        is_same_value && (recency(later) != recency(earlier) || later.statement() == earlier.statement())
-    });
-    for wordings in claims.chunk_by_mut(|left, right| value(left) == value(right)) {
+    let mut kept: Vec<Record<T>> = Vec::new();
+    for wordings in claims.chunk_by(|left, right| value(left) == value(right)) {
         let mark = wordings.iter().map(|record| record.mark).max().unwrap_or_default();
-        let first = wordings.iter().map(|record| record.first_revision).min().unwrap_or_default();
-        wordings.iter_mut().for_each(|record| (record.mark, record.first_revision) = (mark, first));
+        let first_revision = wordings.iter().map(|record| record.first_revision).min().unwrap_or_default();
+        let (newest, with_project) = (recency(&wordings[0]), wordings.iter().find(has_project).map(recency));
+        let mut chosen: Vec<_> = (wordings.iter())
+            .filter(|record| {
+                recency(record) == newest || has_project(record) && Some(recency(record)) == with_project
+            })
+            .collect();
+        chosen.dedup_by(|later, earlier| later.statement() == earlier.statement());
+        kept.extend(chosen.into_iter().map(|record| Record { mark, first_revision, ..record.clone() }));
     }
-    let standing = claims.iter().filter(|record| record.mark.stands());
+
+    let standing = kept.iter().filter(|record| record.mark.stands());
     let parser = standing.map(|record| record.provenance.parser).max();
-    claims.retain(|record| !record.mark.stands() || Some(record.provenance.parser) == parser);
-    claims
+    let (mut kept, outdated): (Vec<_>, Vec<_>) = kept
+        .into_iter()
+        .partition(|record| !record.mark.stands() || Some(record.provenance.parser) == parser);
+    if named_project(&kept).is_none() {
+        lend_project(named_project(&outdated), &mut kept);
+    }
+    kept
 }
 
-/// The file that named the project may have been deleted since, and a guessed time only gets worse
-/// with each reading.
-fn share_details<T>(claims: &mut [Record<T>]) {
-    let parser = claims.iter().map(|record| record.provenance.parser).max();
+/// The one that was named last.
+fn named_project<T>(claims: &[Record<T>]) -> Option<String> {
     let projects = claims.iter().filter_map(|record| {
         Some((
             Reverse((record.mark, edition(record), record.rewording)),
             record.claim.context.project.as_ref()?,
         ))
     });
-    let project = projects.min().map(|(_, project)| project.clone());
+    projects.min().map(|(_, project)| project.clone())
+}
+
+/// Returns whether any claim took it.
+fn lend_project<T>(project: Option<String>, claims: &mut [Record<T>]) -> bool {
+    let mut is_taken = false;
+    for Record { claim, .. } in claims {
+        if claim.context.project.is_none() && project.is_some() {
+            Arc::make_mut(&mut claim.context).project.clone_from(&project);
+            is_taken = true;
+        }
+    }
+    is_taken
+}
+
+/// A guessed time only gets worse with each reading.
+fn share_guessed_time<T>(claims: &mut [Record<T>]) {
+    let parser = claims.iter().map(|record| record.provenance.parser).max();
     let guesses = || claims.iter().filter(|record| record.claim.time.precision != Precision::Exact);
     let first_guess = guesses().map(|record| record.claim.time).min();
     // A newer parser may guess otherwise on purpose.
@@ -142,8 +168,5 @@ fn share_details<T>(claims: &mut [Record<T>]) {
             Precision::FileDate => first_guess,
         };
         claim.time = guess.unwrap_or(claim.time);
-        if claim.context.project.is_none() && project.is_some() {
-            Arc::make_mut(&mut claim.context).project.clone_from(&project);
-        }
     }
 }

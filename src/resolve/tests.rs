@@ -76,6 +76,61 @@ fn a_file_corrects_itself_but_another_file_conflicts() {
     assert!(Usage::resolve(both)[0].conflict);
 }
 
+#[test]
+fn a_claim_without_a_project_takes_the_one_that_was_named_last_in_any_order() {
+    let claim = |revision, input, project: Option<&str>| {
+        with(usage("k", "s", 10, input), |record| {
+            record.claim.revision = revision;
+            Arc::make_mut(&mut record.claim.context).project = project.map(Into::into);
+        })
+    };
+    for inputs in [[300, 500, 900], [900; 3]] {
+        let claims =
+            [claim(1, inputs[0], Some("p")), claim(2, inputs[1], Some("q")), claim(3, inputs[2], None)];
+        for order in [[0, 1, 2], [0, 2, 1], [1, 0, 2], [1, 2, 0], [2, 0, 1], [2, 1, 0]] {
+            let [record] = &Usage::resolve(one_by_one(&order.map(|index| claims[index].clone())))[..] else {
+                panic!()
+            };
+            assert_eq!(
+                (record.claim.context.project.as_deref(), record.claim.fact.tokens.input),
+                (Some("q"), Some(900))
+            );
+        }
+    }
+}
+
+fn one_by_one(claims: &[Record<Usage>]) -> Vec<Record<Usage>> {
+    claims.iter().fold(Vec::new(), |kept, claim| worth_keeping([kept, vec![claim.clone()]].concat()))
+}
+
+#[test]
+fn what_is_kept_along_the_way_resolves_as_all_the_claims_do() {
+    let mut random = fastrand::Rng::with_seed(1);
+    for _ in 0..3000 {
+        let is_guessed = random.bool();
+        let mut claim = || {
+            with(usage("k", "s", random.i64(1..=2), 100 * random.u64(1..=2)), |record| {
+                (record.claim.revision, record.first_revision) = (random.i64(0..3), 0);
+                (record.mark, record.rewording) = (Mark(random.i64(-2..=2)), random.u32(0..2));
+                record.claim.time.precision =
+                    if is_guessed { Precision::Approximate } else { Precision::Exact };
+                record.relabel(random.choice(["here", "there"]).unwrap());
+                let context = Arc::make_mut(&mut record.claim.context);
+                context.project = random.choice([Some("p"), Some("q"), None]).unwrap().map(Into::into);
+                context.model = random.choice(["small", "large"]).map(Into::into);
+            })
+        };
+        let claims = [claim(), claim(), claim(), claim(), claim()];
+        let said = |claims| -> Vec<_> {
+            let said = |record: Record<Usage>| {
+                (record.claim.context, record.claim.time, record.claim.fact, record.conflict)
+            };
+            Usage::resolve(claims).into_iter().map(said).collect()
+        };
+        assert_eq!(said(one_by_one(&claims)), said(claims.to_vec()), "{claims:#?}");
+    }
+}
+
 /// The claims that are left once a file that said `before` says `after`.
 fn restated(before: &Record<Usage>, after: &Record<Usage>) -> Vec<Record<Usage>> {
     let [said, now] = [before, after].map(|record| Said::new(vec![digest(record)]));

@@ -87,8 +87,7 @@ const UNITS: [(&str, &str); 4] =
 impl Tool {
     /// Each argument with its flag.
     fn flags(&self) -> Vec<(Argument, Arg)> {
-        let mut cli = Cli::command();
-        cli.build();
+        let cli = Cli::command();
         let flags = || cli.find_subcommand(self.command).into_iter().flat_map(clap::Command::get_arguments);
         let flag = |name| flags().find(|flag| flag.get_long().unwrap_or(flag.get_id().as_str()) == name);
         self.arguments
