@@ -3,17 +3,16 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use rusqlite::types::FromSqlError;
 use rusqlite::{Connection, Result, Row, params};
 use rustc_hash::{FxHashMap, FxHashSet};
 use tokledger_adapters::{Billing, Context, Format, Purpose};
 
 use super::TABLES;
 use super::insert::ids_of;
+use super::packed::{Damaged, Packer, Unpacker};
 use crate::resolve::Provenance;
 
-const COLUMNS: &str = "format, parser, machine, agent, session, parent_session, session_started, client, \
-                       writer_version, project, provider, model, service_tier, purpose, branch, billing, region";
+const COLUMNS: &str = "format, parser, machine, session, packed";
 
 /// Beyond this many, the contexts in memory are dropped between two batches of claims.
 const MAX_REMEMBERED: usize = 4000;
@@ -40,30 +39,48 @@ pub(super) fn all(database: &Connection) -> Result<Vec<StoredContext>> {
 
 fn read(row: &Row) -> Result<StoredContext> {
     let provenance = Provenance { format: row.get(0)?, parser: row.get(1)?, machine: row.get(2)? };
+    let values = &mut Unpacker(row.get_ref(4)?.as_blob()?);
+    let mut text = || values.text().map(|text| text.map(str::to_owned));
     let context = Context {
-        agent: row.get(3)?,
-        session: row.get(4)?,
-        parent_session: row.get(5)?,
-        session_started: row.get(6)?,
+        session: row.get(3)?,
         machine: None,
-        client: row.get(7)?,
-        writer_version: row.get(8)?,
-        project: row.get(9)?,
-        provider: row.get(10)?,
-        model: row.get(11)?,
-        service_tier: row.get(12)?,
-        purpose: named(row, 13, Purpose::from_name)?.unwrap_or_default(),
-        branch: row.get(14)?,
-        billing: named(row, 15, Billing::from_name)?,
-        region: row.get(16)?,
+        agent: text()?.ok_or(Damaged)?,
+        parent_session: text()?,
+        client: text()?,
+        writer_version: text()?,
+        project: text()?,
+        provider: text()?,
+        model: text()?,
+        service_tier: text()?,
+        branch: text()?,
+        region: text()?,
+        purpose: values.parsed(Purpose::from_name)?.unwrap_or_default(),
+        billing: values.parsed(Billing::from_name)?,
+        session_started: values.optional()?,
     };
-    Ok(StoredContext { id: row.get(17)?, context: Arc::new(context), provenance: Arc::new(provenance) })
+    Ok(StoredContext { id: row.get(5)?, context: Arc::new(context), provenance: Arc::new(provenance) })
 }
 
-/// A text column, parsed without a copy.
-fn named<T>(row: &Row, index: usize, parse: impl FnOnce(&str) -> Option<T>) -> Result<Option<T>> {
-    let text = row.get_ref(index)?.as_str_or_null()?;
-    Ok(text.map(|text| parse(text).ok_or(FromSqlError::InvalidType)).transpose()?)
+fn packed(context: &Context) -> Vec<u8> {
+    let mut packer = Packer::default();
+    packer.text(Some(&context.agent));
+    for text in [
+        &context.parent_session,
+        &context.client,
+        &context.writer_version,
+        &context.project,
+        &context.provider,
+        &context.model,
+        &context.service_tier,
+        &context.branch,
+        &context.region,
+    ] {
+        packer.text(text.as_deref());
+    }
+    packer.text(Some(context.purpose.name()));
+    packer.text(context.billing.map(Billing::name));
+    packer.numbers(&[context.session_started]);
+    packer.0
 }
 
 /// Translates between contexts and their ids, for the length of one transaction.
@@ -178,27 +195,10 @@ impl<'a> Contexts<'a> {
     }
 
     fn insert(&mut self, (context, provenance): (Arc<Context>, Arc<Provenance>)) -> Result<i64> {
-        let sql = format!("INSERT INTO contexts ({COLUMNS}, changed) VALUES ({}?)", "?, ".repeat(17));
-        let id = self.database.prepare_cached(&sql)?.insert(params![
-            provenance.format,
-            provenance.parser,
-            provenance.machine,
-            context.agent,
-            context.session,
-            context.parent_session,
-            context.session_started,
-            context.client,
-            context.writer_version,
-            context.project,
-            context.provider,
-            context.model,
-            context.service_tier,
-            context.purpose.name(),
-            context.branch,
-            context.billing.map(Billing::name),
-            context.region,
-            self.change,
-        ])?;
+        let sql = format!("INSERT INTO contexts ({COLUMNS}, changed) VALUES (?, ?, ?, ?, ?, ?)");
+        let Provenance { format, parser, machine } = &*provenance;
+        let values = params![format, parser, machine, context.session, packed(&context), self.change];
+        let id = self.database.prepare_cached(&sql)?.insert(values)?;
         self.created.insert(id);
         self.by_session.entry(context.session.clone()).or_default().push(id);
         self.by_value.insert((context, provenance), id);

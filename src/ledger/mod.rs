@@ -9,6 +9,7 @@ mod changes;
 mod closings;
 mod contexts;
 mod facts;
+mod flush;
 mod forget;
 mod insert;
 mod machines;

@@ -1,12 +1,12 @@
-//! The values of a record that no query selects by, as one blob. SQLite spends longer on each column of
+//! The values of a row that no query selects by, as one blob. SQLite spends longer on each column of
 //! a row than on its bytes.
 //!
 //! A value is a LEB128 number: 0 for NULL, and otherwise one more than its zigzag form. A text is its
 //! length, then its bytes. Values missing at the end are NULL, so a later format can add some.
 
 use rusqlite::functions::{Context, FunctionFlags};
-use rusqlite::types::{FromSqlError, ValueRef};
-use rusqlite::{Connection, Error, Result};
+use rusqlite::types::ValueRef;
+use rusqlite::{Connection, Error, Result, ffi};
 
 #[derive(Default)]
 pub struct Packer(pub Vec<u8>);
@@ -89,12 +89,12 @@ impl<'a> Unpacker<'a> {
 }
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
-#[error("a record cannot be unpacked")]
+#[error("a row cannot be unpacked")]
 pub struct Damaged;
 
 impl From<Damaged> for Error {
     fn from(damaged: Damaged) -> Self {
-        FromSqlError::Other(damaged.into()).into()
+        Self::SqliteFailure(ffi::Error::new(ffi::SQLITE_CORRUPT), Some(damaged.to_string()))
     }
 }
 

@@ -10,6 +10,7 @@ use super::add::Intake;
 use super::table::Table;
 use super::{Changes, LedgerFile, Stored, Writer, bills, closings, machines, renames, rows};
 use crate::resolve::Record;
+use crate::{StorageFault, Unusable};
 
 /// Claims are taken at most this many at a time, so that memory does not follow the other ledger's size.
 const BATCH: usize = 4096;
@@ -54,7 +55,17 @@ impl LedgerFile {
 
 impl Merge<'_> {
     /// Adds all of `other`'s claims. An error ends the merge, and nothing of it is kept.
-    pub fn add(mut self, other: &LedgerFile) -> Result<Self> {
+    pub fn add(mut self, other: &LedgerFile) -> crate::Result<Self> {
+        match self.import(other) {
+            Ok(()) => Ok(self),
+            Err(error) if StorageFault::of(&error) == StorageFault::Damaged && is_damaged(other) => {
+                Err(Unusable::Damaged.into())
+            }
+            Err(error) => Err(error.into()),
+        }
+    }
+
+    fn import(&mut self, other: &LedgerFile) -> Result<()> {
         let (into, writer) = (&self.into.database, &mut self.writer);
         self.rows_offered += rows::count(&other.database, "usage")?;
         let is_unindexed = self.rows_offered * STORED_PER_NEW_ROW >= self.rows_before
@@ -72,12 +83,18 @@ impl Merge<'_> {
         for merge in [bills::merge, closings::merge, renames::merge] {
             merge(&other.database, into)?;
         }
-        Ok(self)
+        Ok(())
     }
 
     pub fn commit(self) -> Result<Changes> {
         self.writer.commit()
     }
+}
+
+/// An error does not say which of the two ledgers it is about. One that an empty ledger cannot take is at fault.
+fn is_damaged(other: &LedgerFile) -> bool {
+    let take = |empty: LedgerFile| empty.merge("").and_then(|mut merge| merge.import(other));
+    LedgerFile::in_memory().is_ok_and(|empty| take(empty).is_err())
 }
 
 struct Import<'a> {

@@ -1,8 +1,8 @@
 //! Shares work among the cores.
 
 use std::num::NonZero;
-use std::sync::{Mutex, MutexGuard, PoisonError};
-use std::thread;
+use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
+use std::thread::{self, Scope};
 
 /// Beyond this the one writer is the limit, and each thread may hold a whole document.
 const MAX_THREADS: usize = 7;
@@ -20,11 +20,18 @@ pub(super) fn lock<T>(shared: &Mutex<T>) -> MutexGuard<'_, T> {
     shared.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-pub(super) fn both<A, B: Send>(here: impl FnOnce() -> A, beside: impl FnOnce() -> B + Send) -> (A, B) {
-    thread::scope(|scope| {
-        let beside = scope.spawn(beside);
-        (here(), beside.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
-    })
+/// Work that gets no thread is left to the one that asked.
+pub(super) fn try_spawn<'scope>(scope: &'scope Scope<'scope, '_>, work: impl FnOnce() + Send + 'scope) {
+    let _ = thread::Builder::new().spawn_scoped(scope, work);
+}
+
+pub(super) fn both<A, B: Send + Sync>(here: impl FnOnce() -> A, beside: impl Fn() -> B + Sync) -> (A, B) {
+    let other = OnceLock::new();
+    let own = thread::scope(|scope| {
+        try_spawn(scope, || _ = other.get_or_init(&beside));
+        here()
+    });
+    (own, other.into_inner().unwrap_or_else(beside))
 }
 
 pub(super) fn for_each<T: Send>(pieces: &mut [T], work: impl Fn(&mut T) + Sync) {
@@ -33,7 +40,7 @@ pub(super) fn for_each<T: Send>(pieces: &mut [T], work: impl Fn(&mut T) + Sync) 
     let take_turns = || std::iter::from_fn(|| lock(&pieces).next()).for_each(&work);
     thread::scope(|scope| {
         for _ in 0..others {
-            scope.spawn(take_turns);
+            try_spawn(scope, take_turns);
         }
         take_turns();
     });

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use tokledger_adapters::{Checkpoint, Diagnostic, ReadError, Reader, Reading, SourceContent};
 
-use super::cores::{lock, threads};
+use super::cores::{lock, threads, try_spawn};
 use super::discover::Found;
 use crate::Result;
 use crate::ledger::LedgerFile;
@@ -118,9 +118,11 @@ pub(super) fn run<T>(jobs: Vec<Job>, reader: Reader, consume: impl FnOnce(Outcom
     let (sender, receiver) = mpsc::sync_channel(QUEUE_LENGTH);
     thread::scope(|scope| {
         for sender in std::iter::repeat_n(sender, others) {
-            scope.spawn(move || {
+            try_spawn(scope, move || {
                 let largest = std::iter::from_fn(|| lock(jobs).pop_back());
-                largest.flat_map(|job| job.outcomes(reader)).try_for_each(|outcome| sender.send(outcome).ok())
+                largest
+                    .flat_map(|job| job.outcomes(reader))
+                    .try_for_each(|outcome| sender.send(outcome).ok());
             });
         }
         consume(Outcomes { receiver, jobs, reader, own: Box::new(std::iter::empty()) })

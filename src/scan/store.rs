@@ -20,6 +20,9 @@ const CACHE_KIB: (u64, u64) = (8 << 10, 40 << 10);
 const BYTES_READ_PER_CACHE_KIB: u64 = 128 << 10;
 const BYTES_PER_TRANSACTION: u64 = 2 << 30;
 
+/// With this much left to read, a scan has the disk start on what it has stored. Both then end together.
+const BYTES_LEFT_AT_FLUSH: u64 = 128 << 20;
+
 /// Two machines' clocks, or a local time read in the wrong zone, can be this far apart.
 const CLOCK_SLACK_MILLIS: i64 = 24 * 60 * 60 * 1000;
 
@@ -33,6 +36,7 @@ pub(super) fn store(
     mut progress: impl FnMut(u64, u64),
 ) -> Result<()> {
     let (started, mut done_bytes) = (Instant::now(), 0);
+    let mut flush_at = total_bytes.checked_sub(BYTES_LEFT_AT_FLUSH);
     progress(done_bytes, total_bytes);
     while let Some(first) = outcomes.next() {
         let bytes = total_bytes.min(done_bytes + BYTES_PER_TRANSACTION);
@@ -61,6 +65,9 @@ pub(super) fn store(
                     summary.files_of(format).set_aside += 1;
                     summary.findings.push(Finding::of(&task.found.path, format, &fault, true));
                 }
+            }
+            if flush_at.take_if(|bytes| done_bytes >= *bytes).is_some() {
+                ledger.start_flush();
             }
             progress(done_bytes, total_bytes);
         }

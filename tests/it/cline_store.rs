@@ -56,15 +56,13 @@ impl World {
         self.write(&format!("{SESSIONS}/{id}/{id}.json"), manifest.to_string());
     }
 
-    /// Scans, and gives a column of each context in the ledger, in the order of their providers.
-    pub fn stored(&self, column: &str) -> Value {
-        self.totals();
-        let ledger = rusqlite::Connection::open(self.ledger()).unwrap();
-        let sql = format!(
-            "SELECT {column} FROM contexts WHERE agent = 'cline' GROUP BY provider ORDER BY provider"
-        );
-        let mut query = ledger.prepare(&sql).unwrap();
-        query.query_map([], |row| row.get::<_, Option<String>>(0)).unwrap().map(Result::unwrap).collect()
+    /// Scans, and gives a key of the export for each of Cline's providers, in their order.
+    pub fn stored(&self, key: &str) -> Value {
+        let export = self.stdout(&["export", "--agent", "cline"]);
+        let records = export.lines().map(|line| line.parse::<Value>().unwrap());
+        let by_provider =
+            records.map(|record| (record["provider"].as_str().map(str::to_owned), record[key].clone()));
+        by_provider.collect::<std::collections::BTreeMap<_, _>>().into_values().collect()
     }
 
     /// Scans, and gives the total input.

@@ -65,6 +65,37 @@ fn merge_refuses_what_is_no_ledger() {
 }
 
 #[test]
+fn merge_keeps_the_files_before_one_that_it_refuses() {
+    let world = machine("desktop", 300);
+    for (name, input) in [("laptop", 20), ("tablet", 4000)] {
+        machine(name, input).stdout(&["backup", world.path(&format!("{name}.db")).to_str().unwrap()]);
+    }
+    world.write("notes.txt", "no ledger");
+    let run = world.run(&["merge", "laptop.db", "notes.txt", "tablet.db"]);
+    assert!(run.code == 2 && run.stderr.contains("notes.txt (the files before it were merged)"), "{run:?}");
+    assert_eq!(stored_input(&world), 1000 + 300 + 20);
+}
+
+#[test]
+fn a_damaged_record_ends_a_merge_with_nothing_taken() {
+    let (world, laptop) = (machine("desktop", 300), machine("laptop", 20));
+    for file in ["sound.db", "damaged.db"] {
+        laptop.stdout(&["backup", world.path(file).to_str().unwrap()]);
+    }
+    let damaged = rusqlite::Connection::open(world.path("damaged.db")).unwrap();
+    damaged.execute_batch("UPDATE usage SET packed = x'80'").unwrap();
+    drop(damaged);
+    let run = world.run(&["merge", "sound.db", "damaged.db"]);
+    assert!(run.code == 2 && run.stderr.contains("damaged.db or the files before it"), "{run:?}");
+    assert!(
+        run.stderr.contains("it is damaged, and was left") && !run.stderr.contains("the ledger is"),
+        "{run:?}"
+    );
+    assert_eq!(stored_input(&world), 1000 + 300);
+    assert_eq!(world.json(&["merge", "sound.db"])["observations"]["added"], 1);
+}
+
+#[test]
 fn backup_replaces_nothing_unless_forced_and_never_the_ledger() {
     let world = machine("laptop", 20);
     let file = world.write("copy.db", "precious");

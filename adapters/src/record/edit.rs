@@ -73,7 +73,10 @@ impl Verdict {
         const OPENING_BYTES: usize = 200;
         let opening = &result[..result.floor_char_boundary(OPENING_BYTES)];
         let line = opening.lines().next().and_then(|line| line.split("\\n").next()).unwrap_or_default();
-        if errors.iter().any(|(phrase, _)| line.contains(phrase)) { Self::Unclear } else { Self::Applied }
+        // A long phrase is far slower to look for than its start.
+        let is_in_line =
+            |phrase: &str| line.contains(&phrase[..phrase.floor_char_boundary(16)]) && line.contains(phrase);
+        if errors.iter().any(|(phrase, _)| is_in_line(phrase)) { Self::Unclear } else { Self::Applied }
     }
 }
 

@@ -44,33 +44,22 @@ CREATE TABLE machines (
     last_scan INTEGER NOT NULL
 ) STRICT, WITHOUT ROWID;
 
+-- Here and below, `packed` has the values that no query selects by. packed.rs has their encoding.
 CREATE TABLE contexts (
-    id              INTEGER PRIMARY KEY,
-    changed         INTEGER NOT NULL,       -- the highest change number of its rows
-    format          TEXT NOT NULL,
-    parser          INTEGER NOT NULL,
-    machine         TEXT NOT NULL,
-    agent           TEXT NOT NULL,
-    session         TEXT NOT NULL,
-    parent_session  TEXT,
-    session_started INTEGER,
-    client          TEXT,
-    writer_version  TEXT,
-    project         TEXT,
-    provider        TEXT,
-    model           TEXT,
-    service_tier    TEXT,
-    purpose         TEXT NOT NULL,
-    branch          TEXT,
-    billing         TEXT,
-    region          TEXT
+    id      INTEGER PRIMARY KEY,
+    changed INTEGER NOT NULL,               -- the highest change number of its rows
+    format  TEXT NOT NULL,
+    parser  INTEGER NOT NULL,
+    machine TEXT NOT NULL,
+    session TEXT NOT NULL,
+    packed  BLOB NOT NULL
 ) STRICT;
 
 -- The next four tables open with the same columns. The high half of `id` is the context's id.
 -- The `counted` rows are the result: claims that count as they stand, and rows made from several.
 -- `first_of_key` is 1 on one row of each key and NULL on the others, so that inserting such a row
 -- both tests whether a key is new and stores it. A key is two integers, which SQLite sorts faster than a blob.
--- `packed` has the values that no query selects by: those of every claim (rows.rs), then the fact's (facts.rs).
+-- `packed` has the values of every claim (rows.rs), then the fact's (facts.rs).
 
 CREATE TABLE usage (
     id           INTEGER PRIMARY KEY,
@@ -151,8 +140,9 @@ SELECT id, path, merged_from, view, parser FROM sources_1;
 DROP TABLE sources_1;
 
 INSERT INTO contexts
-SELECT id, 1, view, parser, machine, agent, session, parent_session, session_started, client, writer_version,
-       project, provider, model, service_tier, purpose, NULL, NULL, NULL
+SELECT id, 1, view, parser, machine, session,
+       packed(agent, parent_session, client, writer_version, project, provider, model, service_tier, NULL, NULL,
+              purpose, NULL, session_started)
 FROM contexts_1;
 DROP TABLE contexts_1;
 

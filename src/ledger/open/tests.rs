@@ -130,14 +130,37 @@ fn a_killed_migration_is_finished_by_the_next_run() {
 #[cfg(target_os = "linux")]
 #[test]
 fn a_second_opening_leaves_the_first_one_its_lock() {
-    use std::os::unix::fs::MetadataExt;
-
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("ledger.db");
     let first = LedgerFile::open(&path).unwrap();
     first.start_log().unwrap();
     first.scans_allowed().unwrap();
     drop(LedgerFile::open(&path).unwrap());
-    let inode = format!(":{} ", fs::metadata(&path).unwrap().ino());
-    assert!(fs::read_to_string("/proc/locks").unwrap().contains(&inode));
+    assert!(is_locked(&path));
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn an_early_flush_keeps_the_lock_and_commits_nothing() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("ledger.db");
+    let ledger = LedgerFile::open(&path).unwrap();
+    let (writer, size) = (ledger.write().unwrap(), || fs::metadata(&path).unwrap().len());
+    let before = size();
+    ledger.set_team_note("long", &"x".repeat(100_000)).unwrap();
+    ledger.start_flush();
+    assert!(size() > before + 50_000);
+    // Its thread ends meanwhile.
+    thread::sleep(Duration::from_millis(200));
+    assert!(is_locked(&path));
+    drop(writer);
+    assert_eq!((size(), ledger.team_note("long").unwrap()), (before, None));
+}
+
+#[cfg(target_os = "linux")]
+fn is_locked(path: &Path) -> bool {
+    use std::os::unix::fs::MetadataExt;
+
+    let inode = format!(":{} ", fs::metadata(path).unwrap().ino());
+    fs::read_to_string("/proc/locks").unwrap().contains(&inode)
 }

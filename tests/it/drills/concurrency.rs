@@ -12,7 +12,16 @@ use serde_json::json;
 use super::{add_history, open_world, rounds, run_within};
 use crate::cases::{Case, sum_of};
 use crate::cline_store::{T0, document, messages_path, reply};
-use crate::support::{World, assert_has};
+use crate::support::{Run, World, assert_has};
+
+/// No stack can be this large, which stands in for a limit on processes.
+#[test]
+fn a_report_that_can_start_no_thread_is_exact() {
+    let world = open_world();
+    let expected = add_history(&world);
+    let run = Run::of(world.command(&["monthly", "--json"]).env("RUST_MIN_STACK", "900000000000000"));
+    assert_has(&run.json()["totals"], expected);
+}
 
 #[test]
 fn eight_scans_and_reports_at_once_on_a_new_ledger_are_all_exact() {
