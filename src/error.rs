@@ -5,6 +5,9 @@ use std::path::PathBuf;
 
 use rusqlite::ErrorCode;
 
+#[cfg(feature = "cli")]
+pub const NO_THREAD: &str = "no thread could be started; raise the limit on processes, or end some";
+
 /// The result of anything in this library that can fail.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 

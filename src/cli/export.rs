@@ -14,6 +14,7 @@ use super::render::{self, Fields, Format, Value, fields};
 use super::{App, Status, focus, to_stdout};
 use crate::Dimension;
 use crate::config::{Zone, expand_home};
+use crate::error::NO_THREAD;
 use crate::ledger::Stored;
 use crate::pricing::Price;
 use crate::query::calendar::timestamp;
@@ -239,7 +240,9 @@ fn write<'a, T: Stored + Send>(
         is_empty
     };
     let is_empty = thread::scope(|scope| {
-        let writer = scope.spawn(move || output.write(fields, batches.iter().flatten()));
+        let writer = thread::Builder::new()
+            .spawn_scoped(scope, move || output.write(fields, batches.iter().flatten()))
+            .context(NO_THREAD)?;
         let is_empty = read(sender);
         writer.join().unwrap_or_else(|panic| resume_unwind(panic)).map(|()| is_empty)
     })?;

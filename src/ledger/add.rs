@@ -79,7 +79,9 @@ impl<T: Stored> Table<'_, T> {
         let rows = self.claims_beside(first)?;
         let mut stored: Vec<_> = rows.iter().map(|row| row.record.clone()).collect();
         if let Some(restatement) = &mut intake.restatement {
+            let lenders = resolve::take_lenders(&mut stored);
             restatement.compare(&mut stored, &mut incoming);
+            stored.extend(lenders);
         }
         if let Some(label) = intake.machine
             && let Some(earlier) = self.earlier_label(&stored, label)?

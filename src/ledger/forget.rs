@@ -56,6 +56,11 @@ impl Writer<'_> {
     }
 }
 
+/// A lender stays with the record that has its project.
+fn project_of<T>(record: &resolve::Record<T>) -> (Key, (&str, &str), Option<&str>) {
+    (record.claim.key, origin(record), record.claim.context.project.as_deref())
+}
+
 impl<T: Stored> Table<'_, T> {
     fn forget(&mut self, contexts: &[StoredContext], millis: &Range<i64>) -> Result<()> {
         let sql = format!(
@@ -93,8 +98,11 @@ impl<T: Stored> Table<'_, T> {
             });
             let kept: FxHashSet<_> =
                 standing.map(|row| (row.record.claim.key, origin(&row.record))).collect();
+            let counting = staying.iter().filter(|row| row.role.counted).map(|row| &row.record);
+            let projects: FxHashSet<_> = counting.map(project_of).collect();
             for row @ StoredRow { record, .. } in going {
-                if record.mark.stands() || !kept.contains(&(record.claim.key, origin(record))) {
+                let is_mark = !record.mark.stands() && kept.contains(&(record.claim.key, origin(record)));
+                if !(is_mark || projects.contains(&project_of(record)) && self.is_lender(record)?) {
                     self.withdraw(row)?;
                 }
             }

@@ -7,6 +7,7 @@ use tokledger_adapters::Format;
 
 use super::add::Intake;
 use super::insert::ids_of;
+use super::rows::StoredRow;
 use super::table::Table;
 use super::{LedgerFile, Stored, TABLES, Writer};
 use crate::resolve::unmade::{Places, void_of};
@@ -58,15 +59,18 @@ impl Writer<'_> {
 
 impl<T: Stored> Table<'_, T> {
     pub fn withdraw_unmade(&mut self, reparse: &Reparse, places: &Places) -> Result<()> {
-        // The claims that were made again have replaced their older selves by now.
+        // The claims that were made again have replaced their older selves by now, which stay only as lenders.
         let sql = format!("SELECT * FROM {} WHERE id >= ? AND id < ? AND is_claim", T::TABLE);
         let mut left = Vec::new();
         for ids in reparse.contexts.iter().copied().map(ids_of) {
-            left.extend(self.select(&sql, [ids.start, ids.end])?.into_iter().map(|row| row.record));
+            for StoredRow { record: old, .. } in self.select(&sql, [ids.start, ids.end])? {
+                let is_live =
+                    old.provenance.parser < reparse.format.parser && !old.claim.void && old.mark.stands();
+                if is_live && !self.is_lender(&old)? {
+                    left.push(old);
+                }
+            }
         }
-        left.retain(|old| {
-            old.provenance.parser < reparse.format.parser && !old.claim.void && old.mark.stands()
-        });
         let is_intact = reparse.lines.is_some_and(|lines| {
             left.iter().filter(|old| old.source == reparse.source).all(|old| {
                 places.has(&old.claim)

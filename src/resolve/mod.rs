@@ -13,7 +13,7 @@ use std::hash::Hash;
 use std::sync::Arc;
 
 pub use correction::{Restatement, Said, digest};
-pub use origin::{Mark, origin, worth_keeping};
+pub use origin::{Mark, origin, take_lenders, worth_keeping};
 use tokledger_adapters::{Claim, Compaction, Context, Edit, Key, Limit, Outcome, Time, Tokens, Usage};
 
 /// Who read a claim, and how.

@@ -2,8 +2,12 @@
 //!
 //! Its claims are grouped by value: the figures and the exact time. A value counts unless its latest
 //! [`Mark`] says that it was corrected. Among those that do, a newer parser, then a later revision, wins.
+//!
+//! A claim that another has replaced stays as a *lender* if it alone names a project, since the file that
+//! named it may have been deleted. No stored claim is given that project: it would pass for its own.
 
 use std::cmp::{Ordering, Reverse};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use tokledger_adapters::Precision;
@@ -61,10 +65,24 @@ pub(super) fn value<T: Fact>(record: &Record<T>) -> (bool, Option<i64>, Figures)
 
 /// The claims that are worth keeping. Each machine keeps its own, so that merging stays a union.
 /// Of two equal claims the earlier in `claims` stays.
-pub fn worth_keeping<T: Fact>(mut claims: Vec<Record<T>>) -> Vec<Record<T>> {
+pub fn worth_keeping<T: Fact>(claims: Vec<Record<T>>) -> Vec<Record<T>> {
+    by_machine(claims).into_iter().flat_map(reduce).collect()
+}
+
+/// Takes the lenders out of claims that were worth keeping.
+pub fn take_lenders<T: Fact>(claims: &mut Vec<Record<T>>) -> Vec<Record<T>> {
+    let (others, lenders): (Vec<_>, Vec<_>) =
+        by_machine(std::mem::take(claims)).into_iter().map(part_lenders).unzip();
+    claims.extend(others.into_iter().flatten());
+    lenders.into_iter().flatten().collect()
+}
+
+fn by_machine<T: Fact>(mut claims: Vec<Record<T>>) -> Vec<Vec<Record<T>>> {
     claims.sort_by(|left, right| left.provenance.machine.cmp(&right.provenance.machine));
-    let machines = claims.chunk_by(|left, right| left.provenance.machine == right.provenance.machine);
-    machines.flat_map(|claims| reduce(claims.to_vec())).collect()
+    claims
+        .chunk_by(|left, right| left.provenance.machine == right.provenance.machine)
+        .map(<[_]>::to_vec)
+        .collect()
 }
 
 /// The claims that speak for the origin. More than one is a conflict.
@@ -73,16 +91,18 @@ pub(super) fn current<T: Fact>(claims: &[Record<T>]) -> Vec<Record<T>> {
     let standing = claims.iter().filter(|record| record.mark.stands());
     let first = standing
         .min_by_key(|record| (record.first_revision, Reverse(record.rewording), &record.provenance.machine));
-    let mut current = reduce(claims.to_vec());
-    if lend_project(named_project(&current), &mut current) {
-        current = reduce(current);
-    }
+    let kept = reduce(claims.to_vec());
+    let project = named_project(&kept);
+    let (mut current, _) = part_lenders(kept);
     current.retain(|record| record.mark.stands());
     let newest = current.iter().map(edition).max();
     let earliest = current.iter().map(|record| record.claim.time).min();
     current.retain(|record| Some(edition(record)) == newest && !record.claim.void);
     for record in &mut current {
         record.claim.time = earliest.unwrap_or(record.claim.time);
+        if record.claim.context.project.is_none() && project.is_some() {
+            Arc::make_mut(&mut record.claim.context).project.clone_from(&project);
+        }
         if let Some(first) = first {
             record.relabel(&first.provenance.machine);
         }
@@ -90,15 +110,21 @@ pub(super) fn current<T: Fact>(claims: &[Record<T>]) -> Vec<Record<T>> {
     current
 }
 
-/// Keeps the newest wording of each value, with that value's latest mark and first revision. If that has no
-/// project, it also keeps the newest that has one, since the file that named it may have been deleted.
+/// The least is the newest.
+fn recency<T>(record: &Record<T>) -> Reverse<((u32, i64), u32)> {
+    Reverse((edition(record), record.rewording))
+}
+
+fn has_project<T>(record: &&Record<T>) -> bool {
+    record.claim.context.project.is_some()
+}
+
+/// Keeps the newest wording of each value, with that value's latest mark and first revision, and the lenders.
 fn reduce<T: Fact>(mut claims: Vec<Record<T>>) -> Vec<Record<T>> {
     if claims.len() < 2 {
         return claims;
     }
     share_guessed_time(&mut claims);
-    let recency = |record: &Record<T>| Reverse((edition(record), record.rewording));
-    let has_project = |record: &&Record<T>| record.claim.context.project.is_some();
     claims.sort_by(|left, right| {
         work::count(1);
         (value(left), recency(left), left.statement()).cmp(&(value(right), recency(right), right.statement()))
@@ -108,47 +134,48 @@ fn reduce<T: Fact>(mut claims: Vec<Record<T>>) -> Vec<Record<T>> {
         let mark = wordings.iter().map(|record| record.mark).max().unwrap_or_default();
         let first_revision = wordings.iter().map(|record| record.first_revision).min().unwrap_or_default();
         let (newest, with_project) = (recency(&wordings[0]), wordings.iter().find(has_project).map(recency));
-        let mut chosen: Vec<_> = (wordings.iter())
-            .filter(|record| {
-                recency(record) == newest || has_project(record) && Some(recency(record)) == with_project
-            })
-            .collect();
+        let is_kept = |record: &&Record<T>| {
+            recency(record) == newest || has_project(record) && Some(recency(record)) == with_project
+        };
+        let mut chosen: Vec<_> = wordings.iter().filter(is_kept).collect();
         chosen.dedup_by(|later, earlier| later.statement() == earlier.statement());
         kept.extend(chosen.into_iter().map(|record| Record { mark, first_revision, ..record.clone() }));
     }
-
-    let standing = kept.iter().filter(|record| record.mark.stands());
-    let parser = standing.map(|record| record.provenance.parser).max();
-    let (mut kept, outdated): (Vec<_>, Vec<_>) = kept
-        .into_iter()
-        .partition(|record| !record.mark.stands() || Some(record.provenance.parser) == parser);
-    if named_project(&kept).is_none() {
-        lend_project(named_project(&outdated), &mut kept);
-    }
+    let parser = newest_parser(&kept);
+    let naming_parser = kept.iter().filter(has_project).map(|record| record.provenance.parser).max();
+    kept.retain(|record| {
+        let own = Some(record.provenance.parser);
+        !record.mark.stands() || own == parser || has_project(&record) && own == naming_parser
+    });
     kept
+}
+
+fn newest_parser<T>(claims: &[Record<T>]) -> Option<u32> {
+    claims.iter().filter(|record| record.mark.stands()).map(|record| record.provenance.parser).max()
+}
+
+/// The other claims, and the lenders.
+fn part_lenders<T: Fact>(claims: Vec<Record<T>>) -> (Vec<Record<T>>, Vec<Record<T>>) {
+    if claims.len() < 2 {
+        return (claims, Vec::new());
+    }
+    let (parser, mut newest) = (newest_parser(&claims), BTreeMap::new());
+    for record in &claims {
+        let own = newest.entry(value(record)).or_insert(recency(record));
+        *own = recency(record).min(*own);
+    }
+    claims.into_iter().partition(|record| {
+        recency(record) == newest[&value(record)]
+            && (!record.mark.stands() || Some(record.provenance.parser) == parser)
+    })
 }
 
 /// The one that was named last.
 fn named_project<T>(claims: &[Record<T>]) -> Option<String> {
-    let projects = claims.iter().filter_map(|record| {
-        Some((
-            Reverse((record.mark, edition(record), record.rewording)),
-            record.claim.context.project.as_ref()?,
-        ))
+    let by_age = claims.iter().filter(has_project).map(|record| {
+        (Reverse((record.provenance.parser, record.mark)), recency(record), &record.claim.context.project)
     });
-    projects.min().map(|(_, project)| project.clone())
-}
-
-/// Returns whether any claim took it.
-fn lend_project<T>(project: Option<String>, claims: &mut [Record<T>]) -> bool {
-    let mut is_taken = false;
-    for Record { claim, .. } in claims {
-        if claim.context.project.is_none() && project.is_some() {
-            Arc::make_mut(&mut claim.context).project.clone_from(&project);
-            is_taken = true;
-        }
-    }
-    is_taken
+    by_age.min()?.2.clone()
 }
 
 /// A guessed time only gets worse with each reading.

@@ -99,6 +99,18 @@ fn a_claim_without_a_project_takes_the_one_that_was_named_last_in_any_order() {
     }
 }
 
+#[test]
+fn a_corrected_project_outlasts_a_parser_that_finds_none() {
+    let named = |input, project: &str| {
+        with(usage("k", "s", 10, input), |record| {
+            Arc::make_mut(&mut record.claim.context).project = Some(project.into())
+        })
+    };
+    let mut claims = restated(&named(300, "p"), &named(900, "q"));
+    claims.push(with(usage("k", "s", 10, 900), |record| Arc::make_mut(&mut record.provenance).parser = 2));
+    assert_eq!(Usage::resolve(worth_keeping(claims))[0].claim.context.project.as_deref(), Some("q"));
+}
+
 fn one_by_one(claims: &[Record<Usage>]) -> Vec<Record<Usage>> {
     claims.iter().fold(Vec::new(), |kept, claim| worth_keeping([kept, vec![claim.clone()]].concat()))
 }
@@ -107,11 +119,16 @@ fn one_by_one(claims: &[Record<Usage>]) -> Vec<Record<Usage>> {
 fn what_is_kept_along_the_way_resolves_as_all_the_claims_do() {
     let mut random = fastrand::Rng::with_seed(1);
     for _ in 0..3000 {
-        let is_guessed = random.bool();
+        // A parser's claims are dropped with their marks, so only one of the two varies.
+        let (is_guessed, has_marks) = (random.bool(), random.bool());
         let mut claim = || {
             with(usage("k", "s", random.i64(1..=2), 100 * random.u64(1..=2)), |record| {
                 (record.claim.revision, record.first_revision) = (random.i64(0..3), 0);
-                (record.mark, record.rewording) = (Mark(random.i64(-2..=2)), random.u32(0..2));
+                record.rewording = random.u32(0..2);
+                match has_marks {
+                    true => record.mark = Mark(random.i64(-2..=2)),
+                    false => Arc::make_mut(&mut record.provenance).parser = random.u32(1..=3),
+                }
                 record.claim.time.precision =
                     if is_guessed { Precision::Approximate } else { Precision::Exact };
                 record.relabel(random.choice(["here", "there"]).unwrap());

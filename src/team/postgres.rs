@@ -15,6 +15,7 @@ use tokio_postgres_rustls::MakeRustlsConnect;
 use super::row::{COLUMNS, Cell, RECEIPT, Use, listed};
 use super::views::{self, AGE, LATEST_FIRST, RECORD_VIEWS, STRENGTH};
 use super::{Address, Held, SCHEMA, Server, State, Visit, address};
+use crate::error::NO_THREAD;
 use crate::network;
 
 const CONNECT_TIME: Duration = Duration::from_secs(20);
@@ -34,12 +35,13 @@ impl Postgres {
             .transpose()?;
         // The driver's own limit ends with the TCP handshake, and a server can fall silent after it.
         let (sender, connected) = mpsc::channel();
-        std::thread::spawn(move || {
+        let connect = move || {
             let _ = sender.send(match tls {
                 Some(tls) => config.connect(MakeRustlsConnect::new(tls)),
                 None => config.connect(NoTls),
             });
-        });
+        };
+        std::thread::Builder::new().spawn(connect).context(NO_THREAD)?;
         let client = connected.recv_timeout(CONNECT_TIME).ok().context("it did not answer in time")?;
         client.map(Self).map_err(|error| with_way_out(error.into()))
     }

@@ -14,6 +14,7 @@ use super::receipt::{Machines, Notes, Pushed, Receipt, note, noted, receipts};
 use super::row::{RECEIPT, Row, Shown};
 use super::{Address, Server, connect, pull};
 use crate::config::{Config, Pattern};
+use crate::error::NO_THREAD;
 use crate::ledger::Own;
 use crate::query::calendar::millis_of;
 use crate::{Ledger, Snapshot};
@@ -189,7 +190,9 @@ impl Batches {
 fn in_batches(server: &mut dyn Server, fill: impl FnOnce(&mut Batches) -> Result<()>) -> Result<()> {
     let (full, received) = mpsc::sync_channel::<Vec<u8>>(0);
     thread::scope(|scope| {
-        let sender = scope.spawn(move || received.iter().try_for_each(|lines| server.write(&lines)));
+        let sender = thread::Builder::new()
+            .spawn_scoped(scope, move || received.iter().try_for_each(|lines| server.write(&lines)))
+            .context(NO_THREAD)?;
         let mut batches = Batches { filling: Vec::new(), full };
         let filled = fill(&mut batches);
         let Batches { filling, full } = batches;

@@ -226,6 +226,52 @@ fn forgetting_the_time_that_was_corrected_leaves_the_correction() {
     assert_counts(&world, 300);
 }
 
+#[test]
+fn a_claim_that_is_kept_for_its_project_does_not_hide_a_return_to_its_wording() {
+    let world = world();
+    let reword = |wording| {
+        world.write(A, json_lines(&[with(line(900), wording)]));
+        world.stdout(&["export"]).parse::<Value>().unwrap()
+    };
+    let first = json!({"model": "gpt-5-mini", "project": "p"});
+    reword(first.clone());
+    assert_has(&reword(json!({"model": "gpt-5"})), json!({"model": "gpt-5", "project": "p"}));
+    world.stdout(&["backup", "old.db"]);
+    fs::remove_file(world.ledger()).unwrap();
+    world.stdout(&["merge", "old.db"]);
+    assert_has(&reword(first.clone()), first);
+}
+
+#[test]
+fn forgetting_an_earlier_wording_leaves_the_record_its_project() {
+    let world = World::new();
+    label(&world, "m");
+    for wording in [json!({"model": "gpt-5-mini", "project": "secret"}), json!({"model": "gpt-5"})] {
+        world.write(A, json_lines(&[with(line(900), wording)]));
+        assert_counts(&world, 900);
+    }
+    world.stdout(&["forget", "--model", "gpt-5-mini", "--yes"]);
+    let project = || world.stdout(&["export"]).parse::<Value>().unwrap()["project"].take();
+    assert_eq!(project(), "secret");
+    world.stdout(&["forget", "--project", "secret", "--yes"]);
+    assert_eq!(project(), Value::Null);
+}
+
+#[test]
+fn a_project_outlasts_a_newer_parser_that_finds_none() {
+    for input in [900, 300] {
+        let world = World::new();
+        label(&world, "m");
+        world.write(A, json_lines(&[with(line(900), json!({"project": "p"}))]));
+        assert_counts(&world, 900);
+        let sql = "UPDATE contexts SET parser = 0; UPDATE sources SET parser = 0";
+        rusqlite::Connection::open(world.ledger()).unwrap().execute_batch(sql).unwrap();
+        say(&world, A, input);
+        let record = world.stdout(&["export"]).parse::<Value>().unwrap();
+        assert_has(&record, json!({"project": "p", "conflict": false, "tokens": {"input": input}}));
+    }
+}
+
 /// Makes the ledger's claims those of an older parser, which made other keys.
 fn age_parser(world: &World) {
     let sql =

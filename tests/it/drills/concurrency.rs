@@ -16,11 +16,13 @@ use crate::support::{Run, World, assert_has};
 
 /// No stack can be this large, which stands in for a limit on processes.
 #[test]
-fn a_report_that_can_start_no_thread_is_exact() {
+fn without_threads_a_report_is_exact_and_an_export_is_refused() {
     let world = open_world();
     let expected = add_history(&world);
-    let run = Run::of(world.command(&["monthly", "--json"]).env("RUST_MIN_STACK", "900000000000000"));
-    assert_has(&run.json()["totals"], expected);
+    let run = |args| Run::of(world.command(args).env("RUST_MIN_STACK", "900000000000000"));
+    assert_has(&run(&["monthly", "--json"]).json()["totals"], expected);
+    let export = run(&["export"]);
+    assert!(export.code == 2 && export.stderr.contains("no thread could be started"), "{export:?}");
 }
 
 #[test]
