@@ -176,6 +176,11 @@ impl Sink {
         self.diagnostics.push(Diagnostic { position: None, code: code.to_owned(), message: message.into() });
     }
 
+    /// How many claims are in memory.
+    pub fn held(&self) -> usize {
+        self.usage.len() + self.edits.len() + self.compactions.len() + self.limits.len()
+    }
+
     /// The claims that are in memory, which follow those of [`Self::spilled`].
     pub fn take_claims(&mut self) -> Claims {
         use std::mem::take;
@@ -193,8 +198,7 @@ impl Sink {
     }
 
     pub(crate) fn spill_if_full(&mut self) -> io::Result<()> {
-        if self.usage.len() + self.edits.len() + self.compactions.len() + self.limits.len() < MAX_HELD_CLAIMS
-        {
+        if self.held() < MAX_HELD_CLAIMS {
             return Ok(());
         }
         let mut claims = self.take_claims();

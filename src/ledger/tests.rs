@@ -127,6 +127,38 @@ fn copies_count_once_wherever_the_key_index_is_made_again() {
 }
 
 #[test]
+fn a_writer_that_catches_up_between_any_two_sources_ends_with_the_same_records() {
+    let revised = |input| {
+        let mut record = request("store", "a", 1);
+        (record.claim.revision, record.claim.fact.tokens.input) = (input, Some(input.cast_unsigned()));
+        record
+    };
+    let sources = [
+        twin("store", "a", 0),
+        revised(200),
+        request("store", "fork", 1),
+        twin("stream", "b", 0),
+        revised(300),
+    ];
+    for first in 0..sources.len() {
+        let ledger = counting_ledger();
+        let mut writer = ledger.fill().unwrap();
+        for (index, claim) in sources.iter().enumerate() {
+            writer.usage.add(std::slice::from_ref(claim), &mut Intake::default()).unwrap();
+            if index >= first {
+                writer.catch_up().unwrap();
+            }
+        }
+        let tally = writer.commit().unwrap().usage;
+        assert_eq!((tally.added, tally.revised, tally.conflicts), (2, 0, 1));
+        let snapshot = ledger.snapshot().unwrap();
+        let records = |stored| snapshot.records::<Usage>(&stored, &(i64::MIN..i64::MAX)).unwrap();
+        let counted = snapshot.contexts().unwrap().into_iter().flat_map(records);
+        assert_eq!(counted.filter_map(|record| record.claim.fact.tokens.input).sum::<u64>(), 100 + 300);
+    }
+}
+
+#[test]
 fn the_change_number_leads_to_what_has_changed_and_to_nothing_else() {
     let ledger = counting_ledger();
     let since = |number| {

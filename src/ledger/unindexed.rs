@@ -1,4 +1,4 @@
-//! Stands in for the key index while a merge fills a table. Keys come in no order, so keeping the index
+//! Stands in for the key index while a table is filled. Keys come in no order, so keeping the index
 //! row by row takes several times as long as making it afterwards.
 
 use std::collections::BTreeSet;

@@ -11,6 +11,8 @@ use super::contexts::Contexts;
 use super::table::Table;
 use super::{LedgerFile, changes};
 
+const MAX_UNINDEXED_IN_SCAN: usize = 200_000;
+
 /// What a transaction did to the records that count.
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Changes {
@@ -52,6 +54,15 @@ impl LedgerFile {
         self.writer(true)
     }
 
+    /// For a scan. In a ledger without usage, the key indexes are made at the end.
+    pub fn fill(&self) -> Result<Writer<'_>> {
+        let mut writer = self.write()?;
+        if !self.database.prepare_cached("SELECT 1 FROM usage")?.exists([])? {
+            writer.postpone_indexes(MAX_UNINDEXED_IN_SCAN)?;
+        }
+        Ok(writer)
+    }
+
     /// Its rows keep the change numbers that they have, so that a push sends none of them.
     pub(super) fn write_unnumbered(&self) -> Result<Writer<'_>> {
         self.writer(false)
@@ -86,6 +97,12 @@ impl Writer<'_> {
     /// claims can then only be added.
     pub(super) fn postpone_indexes(&mut self, max_rows: usize) -> Result<bool> {
         Ok(self.usage.inserter.postpone_index(max_rows)? && self.edits.inserter.postpone_index(max_rows)?)
+    }
+
+    /// Indexes and resolves the usage and edits so far, which leaves the commit less to do.
+    pub fn catch_up(&mut self) -> Result<()> {
+        self.usage.settle()?;
+        self.edits.settle().map(drop)
     }
 
     /// The last step before a commit.

@@ -22,7 +22,34 @@ pub(super) fn lock<T>(shared: &Mutex<T>) -> MutexGuard<'_, T> {
 
 /// Work that gets no thread is left to the one that asked.
 pub(super) fn try_spawn<'scope>(scope: &'scope Scope<'scope, '_>, work: impl FnOnce() + Send + 'scope) {
-    let _ = thread::Builder::new().spawn_scoped(scope, work);
+    let leave_core = leaver_of_this_core();
+    let _ = thread::Builder::new().spawn_scoped(scope, || {
+        leave_core();
+        work();
+    });
+    thread::yield_now();
+}
+
+/// In a virtual machine, Linux can leave a new thread on its parent's core for 20 ms while others idle.
+/// A thread that calls the result moves off this core, and is then free again.
+#[cfg(target_os = "linux")]
+fn leaver_of_this_core() -> impl FnOnce() + Send {
+    use rustix::thread::{CpuSet, sched_getaffinity, sched_getcpu, sched_setaffinity};
+
+    let core = sched_getcpu();
+    move || {
+        let Ok(allowed) = sched_getaffinity(None) else { return };
+        if sched_getcpu() == core && core < CpuSet::MAX_CPU {
+            let mut others = allowed;
+            others.unset(core);
+            let _ = sched_setaffinity(None, &others).and_then(|()| sched_setaffinity(None, &allowed));
+        }
+    }
+}
+
+#[cfg(not(target_os = "linux"))]
+fn leaver_of_this_core() -> impl FnOnce() + Send {
+    || {}
 }
 
 pub(super) fn both<A, B: Send + Sync>(here: impl FnOnce() -> A, beside: impl Fn() -> B + Sync) -> (A, B) {
@@ -44,4 +71,13 @@ pub(super) fn for_each<T: Send>(pieces: &mut [T], work: impl Fn(&mut T) + Sync) 
         }
         take_turns();
     });
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_thread_that_has_left_a_core_may_use_every_core_again() {
+    let allowed = || rustix::thread::sched_getaffinity(None).unwrap();
+    let before = allowed();
+    leaver_of_this_core()();
+    assert_eq!(allowed(), before);
 }

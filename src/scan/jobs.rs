@@ -16,8 +16,11 @@ use crate::ledger::LedgerFile;
 /// The writer commits before it reads a larger source itself.
 const MAX_BYTES_UNDER_LOCK: u64 = 256 << 20;
 
-/// Readings that may wait for the writer, which bounds the memory that they hold.
-const QUEUE_LENGTH: usize = 8;
+/// Readings wait for the writer in this many places, which bounds the memory that they hold. A reading
+/// takes one, and more for its claims, so that many small ones fit and a few large.
+const PLACES: usize = 128;
+const CLAIMS_PER_PLACE: usize = 128;
+const MAX_PLACES_OF_ONE: usize = PLACES / 8;
 
 pub(super) struct Task {
     pub found: Found,
@@ -39,6 +42,15 @@ pub(super) struct Outcome {
     pub reading: Result<Reading, ReadError>,
     /// The path and content of what a duplicate is a copy of.
     pub original: Option<(String, SourceContent)>,
+}
+
+impl Outcome {
+    /// Itself, and then a `None` for each further place that it takes.
+    fn in_places(self) -> impl Iterator<Item = Option<Self>> {
+        let claims = if let Ok(Reading::Read { sink, .. }) = &self.reading { sink.held() } else { 0 };
+        let further = (claims / CLAIMS_PER_PLACE).min(MAX_PLACES_OF_ONE - 1);
+        std::iter::once(Some(self)).chain(std::iter::repeat_with(|| None).take(further))
+    }
 }
 
 /// Sources of one format and one size. Only these can be copies of each other, so one thread takes
@@ -115,14 +127,13 @@ pub(super) fn group(ledger: &LedgerFile, mut tasks: Vec<Task>) -> Result<Vec<Job
 pub(super) fn run<T>(jobs: Vec<Job>, reader: Reader, consume: impl FnOnce(Outcomes) -> T) -> T {
     let others = threads(jobs.len()) - 1;
     let (jobs, reader) = (&Mutex::new(VecDeque::from(jobs)), &reader);
-    let (sender, receiver) = mpsc::sync_channel(QUEUE_LENGTH);
+    let (sender, receiver) = mpsc::sync_channel(PLACES);
     thread::scope(|scope| {
         for sender in std::iter::repeat_n(sender, others) {
             try_spawn(scope, move || {
                 let largest = std::iter::from_fn(|| lock(jobs).pop_back());
-                largest
-                    .flat_map(|job| job.outcomes(reader))
-                    .try_for_each(|outcome| sender.send(outcome).ok());
+                let outcomes = largest.flat_map(|job| job.outcomes(reader));
+                outcomes.flat_map(Outcome::in_places).try_for_each(|place| sender.send(place).ok());
             });
         }
         consume(Outcomes { receiver, jobs, reader, own: Box::new(std::iter::empty()) })
@@ -132,7 +143,7 @@ pub(super) fn run<T>(jobs: Vec<Job>, reader: Reader, consume: impl FnOnce(Outcom
 /// The writer's side. With nothing to write it reads the smallest sources itself, so each core has
 /// one thread, and that thread always has work.
 pub(super) struct Outcomes<'a> {
-    receiver: Receiver<Outcome>,
+    receiver: Receiver<Option<Outcome>>,
     jobs: &'a Mutex<VecDeque<Job>>,
     reader: &'a Reader,
     own: Box<dyn Iterator<Item = Outcome> + 'a>,
@@ -140,14 +151,16 @@ pub(super) struct Outcomes<'a> {
 
 impl Outcomes<'_> {
     pub fn next(&mut self) -> Option<Outcome> {
-        self.at_hand(u64::MAX).or_else(|| self.receiver.recv().ok())
+        self.at_hand(u64::MAX).or_else(|| self.receiver.iter().flatten().next())
     }
 
     /// For a writer that holds the ledger's lock: `None` at `deadline`, or in place of a long reading.
     pub fn next_before(&mut self, deadline: Instant) -> Option<Outcome> {
         let left = deadline.checked_duration_since(Instant::now())?;
-        self.at_hand(MAX_BYTES_UNDER_LOCK)
-            .or_else(|| self.receiver.recv_timeout(if self.is_dealt() { left } else { Duration::ZERO }).ok())
+        self.at_hand(MAX_BYTES_UNDER_LOCK).or_else(|| {
+            let patience = if self.is_dealt() { left } else { Duration::ZERO };
+            std::iter::from_fn(|| self.receiver.recv_timeout(patience).ok()).flatten().next()
+        })
     }
 
     fn is_dealt(&self) -> bool {
@@ -155,7 +168,7 @@ impl Outcomes<'_> {
     }
 
     fn at_hand(&mut self, max_bytes: u64) -> Option<Outcome> {
-        self.receiver.try_recv().ok().or_else(|| self.own.next()).or_else(|| {
+        self.receiver.try_iter().flatten().next().or_else(|| self.own.next()).or_else(|| {
             let smallest = lock(self.jobs).pop_front_if(|job| job.tasks[0].found.size <= max_bytes)?;
             self.own = Box::new(smallest.outcomes(self.reader));
             self.own.next()

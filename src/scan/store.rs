@@ -20,8 +20,8 @@ const CACHE_KIB: (u64, u64) = (8 << 10, 40 << 10);
 const BYTES_READ_PER_CACHE_KIB: u64 = 128 << 10;
 const BYTES_PER_TRANSACTION: u64 = 2 << 30;
 
-/// With this much left to read, a scan has the disk start on what it has stored. Both then end together.
-const BYTES_LEFT_AT_FLUSH: u64 = 128 << 20;
+/// With this much left to read, the writer begins the work of its commit, while other threads read on.
+const BYTES_LEFT_AT_CATCH_UP: u64 = 160 << 20;
 
 /// Two machines' clocks, or a local time read in the wrong zone, can be this far apart.
 const CLOCK_SLACK_MILLIS: i64 = 24 * 60 * 60 * 1000;
@@ -36,7 +36,7 @@ pub(super) fn store(
     mut progress: impl FnMut(u64, u64),
 ) -> Result<()> {
     let (started, mut done_bytes) = (Instant::now(), 0);
-    let mut flush_at = total_bytes.checked_sub(BYTES_LEFT_AT_FLUSH);
+    let mut catch_up_at = total_bytes.checked_sub(BYTES_LEFT_AT_CATCH_UP);
     progress(done_bytes, total_bytes);
     while let Some(first) = outcomes.next() {
         let bytes = total_bytes.min(done_bytes + BYTES_PER_TRANSACTION);
@@ -51,7 +51,7 @@ pub(super) fn store(
                 Ok(_) => {
                     let writer = match &mut writer {
                         Some(writer) => writer,
-                        None => writer.insert(ledger.write()?),
+                        None => writer.insert(ledger.fill()?),
                     };
                     save(writer, plan, summariser, outcome, summary)?;
                 }
@@ -66,7 +66,10 @@ pub(super) fn store(
                     summary.findings.push(Finding::of(&task.found.path, format, &fault, true));
                 }
             }
-            if flush_at.take_if(|bytes| done_bytes >= *bytes).is_some() {
+            if let Some(writer) = &mut writer
+                && catch_up_at.take_if(|bytes| done_bytes >= *bytes).is_some()
+            {
+                writer.catch_up()?;
                 ledger.start_flush();
             }
             progress(done_bytes, total_bytes);
