@@ -62,3 +62,31 @@ fn a_turn_with_a_reply_and_no_usage_is_unknown_and_not_nothing() {
     world.write(".grok/sessions/w/s1/updates.jsonl", crate::support::json_lines(&lines));
     assert_has(&world.totals(), json!({"observations": 1, "tokens": {"input": null, "output": null}}));
 }
+
+#[test]
+fn a_turn_that_names_no_model_includes_its_subagent_on_any() {
+    let world = World::new();
+    let turn = |input: u64| json!({"sessionUpdate": "turn_completed", "usage": {"inputTokens": input, "outputTokens": input / 10, "modelCalls": 1}});
+    let child = |kind| json!({"sessionUpdate": kind, "child_session_id": "k"});
+    let sessions = [
+        (
+            "p",
+            "main",
+            "grok-4",
+            vec![(0, child("subagent_spawned")), (2, child("subagent_finished")), (3, turn(15_000))],
+        ),
+        ("k", "subagent", "grok-code-fast-1", vec![(1, turn(5000))]),
+    ];
+    for (id, kind, model, updates) in sessions {
+        let line = |(millis, update): (i64, serde_json::Value)| json!({"_meta": {"agentTimestampMs": 1_790_000_000_000 + millis}, "update": update});
+        let lines: Vec<_> = updates.into_iter().map(line).collect();
+        world.write(&format!(".grok/sessions/w/{id}/updates.jsonl"), crate::support::json_lines(&lines));
+        let summary = json!({"info": {"id": id}, "session_kind": kind, "current_model_id": model});
+        world.write(&format!(".grok/sessions/w/{id}/summary.json"), summary.to_string());
+    }
+    assert_has(&world.totals(), json!({"tokens": {"input": 15_000, "output": 1500}}));
+    assert_has(
+        &world.json(&["monthly", "--model", "grok-4"])["totals"],
+        json!({"tokens": {"input": 10_000}}),
+    );
+}

@@ -1,6 +1,6 @@
 //! `fixtures/zed/threads` has an output of 880.
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::claims::redacted;
 use crate::support::{World, assert_has};
@@ -43,4 +43,53 @@ fn a_damaged_thread_costs_only_itself() {
 #[test]
 fn it_can_be_redacted() {
     assert_eq!(redacted(&World::of_fixture("zed/threads")).totals()["tokens"]["output"], 880);
+}
+
+fn used(input: u64) -> Value {
+    json!({"input_tokens": input, "output_tokens": input / 20})
+}
+
+#[test]
+fn the_older_forms_copies_of_a_request_count_once() {
+    for (total, lower_bound) in [(used(36_000), 0), (json!({}), 1)] {
+        let (world, [a, b, c]) = (World::new(), [10_000, 12_000, 14_000].map(used));
+        let thread = json!({"cumulative_token_usage": total, "request_token_usage": [{}, a, a, b, b, c]});
+        save(&world, "2026-10-05T09:00:00Z", &thread.to_string());
+        assert_has(
+            &world.totals(),
+            json!({"lower_bound": lower_bound, "tokens": {"input": 36_000, "output": 1800}}),
+        );
+    }
+}
+
+#[test]
+fn a_change_of_model_leaves_what_was_booked() {
+    let world = World::new();
+    for (day, model, input) in [("05", "gpt-5-mini", 1000), ("06", "gpt-5", 1000), ("07", "gpt-5", 1600)] {
+        let thread =
+            json!({"cumulative_token_usage": used(input), "model": {"provider": "openai", "model": model}});
+        save(&world, &format!("2026-10-{day}T09:00:00Z"), &thread.to_string());
+        world.totals();
+    }
+    let row =
+        |period, model, input: u64| json!({"period": period, "model": model, "tokens": {"input": input}});
+    let rows = json!([row("2026-10-05", "gpt-5-mini", 1000), row("2026-10-07", "gpt-5", 600)]);
+    assert_has(&world.json(&["daily", "--by", "model"])["rows"], rows);
+}
+
+#[test]
+fn a_total_that_began_late_is_added_to_what_came_before() {
+    let world = World::new();
+    // The second turn makes requests of 20,000, 30,000 and 100,000.
+    for (total, last, input) in
+        [(json!({}), 0, 100_000), (used(20_000), 20_000, 120_000), (used(150_000), 100_000, 250_000)]
+    {
+        let lasts = json!({"u1": used(100_000), "u2": used(last)});
+        let thread = json!({"cumulative_token_usage": total, "request_token_usage": lasts});
+        save(&world, &format!("2026-10-05T09:00:{:02}Z", input / 10_000), &thread.to_string());
+        assert_has(
+            &world.totals(),
+            json!({"lower_bound": 1, "tokens": {"input": input, "output": input / 20}}),
+        );
+    }
 }

@@ -1,6 +1,7 @@
 //! A conversation's requests. Each is stored in up to four places, which share one of its three ids.
 
-use std::collections::HashMap;
+use std::collections::btree_map::Entry;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
 use rusqlite::Connection;
@@ -8,7 +9,7 @@ use rusqlite::Connection;
 use super::ANTIGRAVITY;
 use crate::input::has_table;
 use crate::record::{Count, Counts, InputCount, is_unique_response, key};
-use crate::{Claim, Context, Protobuf, ReadError, Sink, Usage, Wire};
+use crate::{Claim, Context, Cover, Protobuf, ReadError, Sink, Tokens, Usage, Wire};
 
 /// The fields of a usage message.
 const MODEL_NUMBER: u64 = 1;
@@ -20,22 +21,16 @@ const IDS: [u64; 3] = [11, 12, 7];
 #[derive(Default)]
 struct Request {
     position: u64,
-    ids: [Option<String>; 3],
+    /// Each with its place in [`IDS`].
+    ids: BTreeSet<(usize, String)>,
     counts: [Count; 6],
     model_number: Option<u64>,
     model: Option<String>,
     millis: Option<i64>,
 }
 
-#[derive(Default)]
-struct Requests {
-    all: Vec<Request>,
-    /// The place in `all` for each id. Counts stand in where there is none.
-    places: HashMap<String, usize>,
-}
-
 pub(super) fn read(database: &Connection, mut context: Context, sink: &mut Sink) -> Result<(), ReadError> {
-    let (mut steps, mut requests, mut generations) = (Vec::new(), Requests::default(), 0);
+    let (mut steps, mut records, mut generations) = (Vec::new(), Vec::new(), 0);
     let mut step_times = HashMap::new();
     if has_table(database, "steps")? {
         for_each(database, "idx, metadata FROM steps", sink, |index, step| {
@@ -51,20 +46,20 @@ pub(super) fn read(database: &Connection, mut context: Context, sink: &mut Sink)
         let of_steps = || generation.numbers(2).find_map(|step| step_times.get(&step).copied());
         let millis = instant(call.message(9).and_then(|start| start.message(4))).or_else(of_steps);
         for usage in attempts(&call, 4, 17) {
-            requests.add(Request { millis, model: model(&call), ..Request::of(&usage, index) });
+            records.push(Request { millis, model: model(&call), ..Request::of(&usage, index) });
         }
     })?;
-    steps.into_iter().for_each(|request| requests.add(request));
+    records.append(&mut steps);
     if has_table(database, "trajectory_metadata_blob")? {
         for_each(database, "rowid, data FROM trajectory_metadata_blob", sink, |_, about| {
             context.session_started = instant(about.message(2)).or(context.session_started);
         })?;
     }
     // One generation may still be under way.
-    if generations > 1 && requests.all.is_empty() {
+    if generations > 1 && records.is_empty() {
         sink.no_usage();
     }
-    requests.report(Arc::new(context), sink);
+    report(&join(records), Arc::new(context), sink);
     Ok(())
 }
 
@@ -123,18 +118,30 @@ impl Request {
         };
         Self {
             position: index + 1,
-            ids: IDS.map(|field| usage.text(field).map(str::to_owned)),
+            ids: (0..)
+                .zip(IDS)
+                .filter_map(|(place, field)| Some((place, usage.text(field)?.to_owned())))
+                .collect(),
             counts: COUNTS.map(count),
             model_number: usage.numbers(MODEL_NUMBER).last(),
             ..Self::default()
         }
     }
 
+    /// Counts stand in where there is no id.
     fn names(&self) -> Vec<String> {
-        let ids =
-            IDS.iter().zip(&self.ids).filter_map(|(field, id)| Some(format!("{field}:{}", id.as_ref()?)));
-        let ids: Vec<_> = ids.collect();
+        let ids: Vec<_> = self.ids.iter().map(|(place, id)| format!("{place}:{id}")).collect();
         if ids.is_empty() { vec![self.counts.map(|count| count.to_string()).join(" ")] } else { ids }
+    }
+
+    fn absorb(&mut self, other: Self) {
+        for (own, other) in
+            self.counts.iter_mut().zip(other.counts).filter(|(own, other)| other.get() > own.get())
+        {
+            *own = other;
+        }
+        self.ids.extend(other.ids);
+        self.millis = self.millis.or(other.millis);
     }
 
     fn usage(&self, sink: &mut Sink) -> Usage {
@@ -160,38 +167,55 @@ impl Request {
     }
 }
 
-impl Requests {
-    fn add(&mut self, new: Request) {
-        let names = new.names();
-        let place = names.iter().find_map(|name| self.places.get(name).copied()).unwrap_or(self.all.len());
-        self.places.extend(names.into_iter().map(|name| (name, place)));
-        let Some(known) = self.all.get_mut(place) else { return self.all.push(new) };
-        for (known, new) in
-            known.counts.iter_mut().zip(new.counts).filter(|(known, new)| new.get() > known.get())
-        {
-            *known = new;
+/// Records that share an id are one request, and so are those that a third one links.
+fn join(records: Vec<Request>) -> Vec<Request> {
+    let (mut leaders, mut firsts) = (Vec::from_iter(0..records.len()), HashMap::new());
+    for (index, record) in records.iter().enumerate() {
+        for name in record.names() {
+            let [own, other] =
+                [index, *firsts.entry(name).or_insert(index)].map(|it| leader(&mut leaders, it));
+            leaders[own.max(other)] = own.min(other);
         }
-        for (known, new) in known.ids.iter_mut().zip(new.ids).filter(|(known, _)| known.is_none()) {
-            *known = new;
-        }
-        known.millis = known.millis.or(new.millis);
     }
+    let mut requests = BTreeMap::new();
+    for (index, record) in records.into_iter().enumerate() {
+        match requests.entry(leader(&mut leaders, index)) {
+            Entry::Vacant(slot) => drop(slot.insert(record)),
+            Entry::Occupied(mut first) => first.get_mut().absorb(record),
+        }
+    }
+    requests.into_values().collect()
+}
 
-    fn report(&self, mut context: Arc<Context>, sink: &mut Sink) {
-        let named = self.all.iter().filter_map(|request| request.model_number.zip(request.model.as_deref()));
-        let models: HashMap<_, _> = named.collect();
-        for request in &self.all {
-            let by_number = || models.get(&request.model_number?).copied();
-            Context::set_model(&mut context, None, request.model.as_deref().or_else(by_number));
-            let [input, cache_read, _, output, ..] = request.counts;
-            let key = match request.ids.iter().flatten().next() {
-                Some(id) if is_unique_response(id) => key!(ANTIGRAVITY.id, id),
-                Some(id) => key!(ANTIGRAVITY.id, id, input, cache_read),
-                None => key!(ANTIGRAVITY.id, context.session, input, cache_read, output),
-            };
-            let at = sink.at_or_near(request.position, request.millis, context.session_started);
-            let claim = Claim::new(key, &context, at.time, at.position, request.usage(sink));
-            sink.add_usage(Claim { revision: output.get().unwrap_or(0).cast_signed(), ..claim });
+fn leader(leaders: &mut [usize], mut index: usize) -> usize {
+    while leaders[index] != index {
+        leaders[index] = leaders[leaders[index]];
+        index = leaders[index];
+    }
+    index
+}
+
+fn report(requests: &[Request], mut context: Arc<Context>, sink: &mut Sink) {
+    let named = requests.iter().filter_map(|request| request.model_number.zip(request.model.as_deref()));
+    let models: HashMap<_, _> = named.collect();
+    for request in requests {
+        let by_number = || models.get(&request.model_number?).copied();
+        Context::set_model(&mut context, None, request.model.as_deref().or_else(by_number));
+        let [input, cache_read, _, output, ..] = request.counts;
+        let mut keys = request.ids.iter().map(|(_, id)| match is_unique_response(id) {
+            true => key!(ANTIGRAVITY.id, id),
+            false => key!(ANTIGRAVITY.id, id, input, cache_read),
+        });
+        let key =
+            keys.next().unwrap_or_else(|| key!(ANTIGRAVITY.id, context.session, input, cache_read, output));
+        let at = sink.at_or_near(request.position, request.millis, context.session_started);
+        let claim = |key, usage| Claim::new(key, &context, at.time, at.position, usage);
+        let usage = request.usage(sink);
+        sink.add_usage(Claim { revision: output.get().unwrap_or(0).cast_signed(), ..claim(key, usage) });
+        // Another file, or an earlier scan, may know only a lesser id. An empty total outranks what it says there.
+        for lesser in keys.filter(|lesser| *lesser != key) {
+            let nothing = Usage::total(Tokens::default(), Cover::all_of(lesser.tag()));
+            sink.add_usage(Claim { revision: i64::MAX, rank: 1, ..claim(lesser, nothing) });
         }
     }
 }

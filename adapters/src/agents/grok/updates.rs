@@ -166,15 +166,28 @@ impl Updates {
                 Usage { tools: std::mem::take(&mut turn.tools), ..part.usage(&whole, at.position, sink) };
             let mut claim = self.conversation.claim(key, at, usage);
             let context = Arc::make_mut(&mut claim.context);
+            let is_of_one_model = model.is_some();
             context.model = model.or(context.model.take());
-            let scope = |session: &str| tag!(GROK.id, session, context.model.as_deref().unwrap_or_default());
-            claim.fact.scope = (context.purpose == Purpose::Subagent).then(|| scope(&context.session));
+            let of_model =
+                |session: &str| tag!(GROK.id, session, context.model.as_deref().unwrap_or_default());
+            let of_all = |session: &str| tag!(GROK.id, session);
+            let mut nest = |key, inner, outer| {
+                sink.add_usage(self.conversation.claim(key, at, Usage::nesting(inner, outer)));
+            };
+            if context.purpose == Purpose::Subagent {
+                claim.fact.scope = Some(of_model(&context.session));
+                nest(
+                    key!(key, "nesting", context.session),
+                    of_model(&context.session),
+                    of_all(&context.session),
+                );
+            }
             for child in turn.subagents.keys() {
-                sink.add_usage(self.conversation.claim(
+                nest(
                     key!(key, child),
-                    at,
-                    Usage::nesting(scope(child), key.tag()),
-                ));
+                    if is_of_one_model { of_model(child) } else { of_all(child) },
+                    key.tag(),
+                );
                 // A subagent that goes on from an earlier one begins with copies of its turns.
                 claim.fact.covers =
                     Some(Cover { after: Some(turn.started.saturating_sub(1)), ..Cover::all_of(key.tag()) });

@@ -87,22 +87,30 @@ impl Thread<'_> {
             message.report(index, &mut conversation, at, sink);
         }
         conversation.flush(sink);
-        let (tokens, lower_bound) = self.total(at.position, sink);
-        if !tokens.is_unknown() {
-            let mut claim = conversation.total(tag!(ZED.id, conversation.context.session), at, tokens);
-            claim.fact.lower_bound = lower_bound;
-            sink.add_usage(claim);
+        let Context { session, provider, model, .. } = &*conversation.context;
+        for (tokens, lower_bound) in self.totals(at.position, sink).into_iter().zip([false, true]) {
+            if !tokens.is_unknown() {
+                let mut claim = conversation.total(tag!(ZED.id, session, lower_bound), at, tokens);
+                // Saved again with another model, a total is a later reading, which adds nothing.
+                let [provider, model] = [provider, model].map(|name| name.as_deref().unwrap_or_default());
+                (claim.key, claim.fact.lower_bound) = (key!(claim.key, provider, model), lower_bound);
+                sink.add_usage(claim);
+            }
         }
     }
 
-    /// For most of a year the total was not saved. The last requests of the turns are then all that is known.
-    fn total(&self, position: u64, sink: &mut Sink) -> (Tokens, bool) {
+    /// The total, and the least that it leaves out. For most of a year it was not saved, and the last requests
+    /// of the turns are all that is known of that time.
+    fn totals(&self, position: u64, sink: &mut Sink) -> [Tokens; 2] {
         if !self.cumulative_token_usage.json().starts_with('{') && !self.request_token_usage.is_absent() {
             sink.missing_field(position, "cumulative_token_usage");
         }
         let by_turn = self.request_token_usage.members().map(|(_, last)| last);
+        // The older form has an entry for each message, and one that made no request repeats the entry before.
+        let mut by_message = self.request_token_usage.items::<Raw>();
+        by_message.dedup_by_key(|entry| entry.json());
         // Where the context overflowed, Zed invents an input without an output.
-        let lasts = by_turn.chain(self.request_token_usage.objects::<Watched<Stored>>());
+        let lasts = by_turn.chain(by_message.iter().filter_map(|entry| entry.object::<Watched<Stored>>()));
         let at_least = sum(
             lasts.filter(|last| {
                 last.output_tokens.nonzero() != Count::Unknown || last.stranger != Stranger::default()
@@ -113,8 +121,16 @@ impl Thread<'_> {
         let total = sum(self.cumulative_token_usage.object().into_iter(), position, sink);
         let falls_short =
             total.is_unknown() || total.input.zip(at_least.input).is_some_and(|(total, least)| total < least);
-        if falls_short { (at_least, true) } else { (total, false) }
+        [total, if falls_short { excess(at_least, total) } else { Tokens::default() }]
     }
+}
+
+/// Bucket by bucket, so that the parts of the input still add up to it.
+fn excess(more: Tokens, less: Tokens) -> Tokens {
+    let excess = more.zip(less, |more, less| Some(more?.saturating_sub(less.unwrap_or(0))));
+    let cached = excess.cache_read.unwrap_or(0).saturating_add(excess.cache_write.unwrap_or(0));
+    let parts = cached.saturating_add(excess.input_uncached.unwrap_or(0));
+    Tokens { input: excess.input.map(|input| input.max(parts)), ..excess }
 }
 
 fn sum(parts: impl Iterator<Item = Watched<Stored>>, position: u64, sink: &mut Sink) -> Tokens {
