@@ -96,7 +96,11 @@ fn context_of(event: &Event) -> Context {
         machine: event.user.clone(),
         provider: (event.kind != Kind::OwnKey).then(|| CURSOR.id.to_owned()),
         model: event.model.clone(),
-        billing: Some(if event.kind == Kind::Included { Billing::Subscription } else { Billing::Metered }),
+        billing: match event.kind {
+            Kind::Included => Some(Billing::Subscription),
+            Kind::Charged | Kind::OwnKey | Kind::Waived => Some(Billing::Metered),
+            Kind::Unknown => None,
+        },
         ..Context::new(CURSOR.id, format!("cursor-{day}"))
     }
 }
@@ -122,7 +126,7 @@ fn usage_of(event: &Event, position: u64, sink: &mut Sink) -> Usage {
     };
     let nano_usd = match event.kind {
         Kind::Waived => Some(0),
-        Kind::Charged => event.nano_usd,
+        Kind::Charged | Kind::Unknown => event.nano_usd,
         Kind::Included | Kind::OwnKey => event.nano_usd.filter(|worth| *worth > 0),
     };
     if nano_usd.is_some_and(i64::is_negative) {

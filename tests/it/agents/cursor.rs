@@ -93,3 +93,12 @@ fn a_redacted_export_keeps_its_figures_and_no_user() {
     let text = std::fs::read_to_string(file.unwrap()).unwrap();
     assert!(text.ends_with(",On-Demand,gpt-5,1,2,4,8,15,$0.50\n") && !text.contains("margarethe"), "{text}");
 }
+
+#[test]
+fn an_unknown_kind_with_an_amount_is_not_taken_as_free() {
+    let world = scanned(&[format!("{HEADER}\n2026-10-06T09:00:00Z,,Pro Overage,gpt-5,1,2,4,8,15,0.50\n")]);
+    assert_eq!(json!(world.exported("billing")), json!([null]));
+    assert_has(&world.totals(), json!({"cost": {"recorded": 0.5}}));
+    world.stdout(&["bills", "add", "exports/0.csv"]);
+    assert_has(&world.json(&["reconcile", "2026-10"]), json!({"rows": [{"bill": {"usd": null}}]}));
+}

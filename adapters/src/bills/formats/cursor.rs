@@ -40,6 +40,8 @@ pub(crate) enum Kind {
     OwnKey,
     /// It failed, or was stopped.
     Waived,
+    /// It has an amount, and words that do not say who paid it.
+    Unknown,
 }
 
 pub(super) fn entry(row: &Row) -> Result<Entry, Fault> {
@@ -65,7 +67,12 @@ impl Event {
         let is_charged = if row.names.has("Cost to you") { charged > Some(0) } else { worth.is_some() };
         let kind = match row.word("Kind") {
             kind if kind.is_empty() && is_charged => Kind::Charged,
-            kind => Kind::of(&kind),
+            kind if charged > Some(0) && Kind::of(&kind).is_none() => Kind::Charged,
+            kind => Kind::of(&kind).unwrap_or(if is_charged && worth > Some(0) {
+                Kind::Unknown
+            } else {
+                Kind::Included
+            }),
         };
         Ok(Self {
             millis,
@@ -83,7 +90,11 @@ impl Event {
     fn of_unified(row: &Row) -> Result<Self, Fault> {
         require_dollars(row, "Pricing Currency")?;
         let charged = row.need("Pricing Contracted", Row::dollars)?;
-        let kind = if charged == 0 { Kind::of(&row.word("Usage Type")) } else { Kind::Charged };
+        let kind = if charged == 0 {
+            Kind::of(&row.word("Usage Type")).unwrap_or(Kind::Included)
+        } else {
+            Kind::Charged
+        };
         Ok(Self {
             millis: row.need("Event Time", Row::time)?,
             model: row.name("Model"),
@@ -100,7 +111,11 @@ impl Event {
     }
 
     pub(in crate::bills) fn line(&self, key: Key) -> Line {
-        let nano_usd = if self.kind == Kind::Charged { self.nano_usd } else { Some(0) };
+        let nano_usd = match self.kind {
+            Kind::Charged => self.nano_usd,
+            Kind::Unknown => None,
+            Kind::Included | Kind::OwnKey | Kind::Waived => Some(0),
+        };
         Line {
             model: self.model.clone(),
             item: (self.model.is_none() && !self.has_counts()).then(|| "other".to_owned()),
@@ -116,13 +131,13 @@ fn counts(row: &Row, [uncached, read, write, output]: [&'static str; 4]) -> Resu
 }
 
 impl Kind {
-    fn of(words: &str) -> Self {
+    fn of(words: &str) -> Option<Self> {
         let has = |all: &[&str]| all.iter().any(|word| words.contains(word));
         match () {
-            () if has(&["error", "abort", "no charge", "not charged"]) => Self::Waived,
-            () if has(&["demand", "based"]) => Self::Charged,
-            () if has(&["key"]) => Self::OwnKey,
-            () => Self::Included,
+            () if has(&["error", "abort", "no charge", "not charged"]) => Some(Self::Waived),
+            () if has(&["demand", "based"]) => Some(Self::Charged),
+            () if has(&["key"]) => Some(Self::OwnKey),
+            () => has(&["included", "free"]).then_some(Self::Included),
         }
     }
 }
