@@ -181,6 +181,11 @@ impl Sink {
         self.usage.len() + self.edits.len() + self.compactions.len() + self.limits.len()
     }
 
+    /// Whether it holds a temporary file open.
+    pub fn has_spilled(&self) -> bool {
+        self.spill.is_some()
+    }
+
     /// The claims that are in memory, which follow those of [`Self::spilled`].
     pub fn take_claims(&mut self) -> Claims {
         use std::mem::take;

@@ -13,7 +13,7 @@ use crate::config::{BudgetPeriod, IN_MEMORY};
 use crate::query::budget::Check;
 use crate::{Ledger, Settings};
 
-/// A scan blocks readers only while it closes the ledger, so a lock that lasts is no ordinary one.
+/// Only the first scan into an empty ledger blocks readers for long, and there is nothing to read yet.
 const PATIENCE: Duration = Duration::from_millis(400);
 
 /// Gives the verdict, and whether a scan should start now.

@@ -6,7 +6,7 @@ use std::sync::mpsc::{self, Receiver};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use tokledger_adapters::{Checkpoint, Diagnostic, ReadError, Reader, Reading, SourceContent};
+use tokledger_adapters::{Checkpoint, Diagnostic, ReadError, Reader, Reading, Sink, SourceContent};
 
 use super::cores::{lock, threads, try_spawn};
 use super::discover::Found;
@@ -16,7 +16,7 @@ use crate::ledger::LedgerFile;
 /// The writer commits before it reads a larger source itself.
 const MAX_BYTES_UNDER_LOCK: u64 = 256 << 20;
 
-/// Readings wait for the writer in this many places, which bounds the memory that they hold. A reading
+/// Readings wait for the writer in this many places, which bounds their memory and open files. A reading
 /// takes one, and more for its claims, so that many small ones fit and a few large.
 const PLACES: usize = 128;
 const CLAIMS_PER_PLACE: usize = 128;
@@ -47,10 +47,14 @@ pub(super) struct Outcome {
 impl Outcome {
     /// Itself, and then a `None` for each further place that it takes.
     fn in_places(self) -> impl Iterator<Item = Option<Self>> {
-        let claims = if let Ok(Reading::Read { sink, .. }) = &self.reading { sink.held() } else { 0 };
-        let further = (claims / CLAIMS_PER_PLACE).min(MAX_PLACES_OF_ONE - 1);
-        std::iter::once(Some(self)).chain(std::iter::repeat_with(|| None).take(further))
+        let places = if let Ok(Reading::Read { sink, .. }) = &self.reading { places_of(sink) } else { 1 };
+        std::iter::once(Some(self)).chain(std::iter::repeat_with(|| None).take(places - 1))
     }
+}
+
+fn places_of(sink: &Sink) -> usize {
+    let claims = if sink.has_spilled() { usize::MAX } else { sink.held() };
+    (1 + claims / CLAIMS_PER_PLACE).min(MAX_PLACES_OF_ONE)
 }
 
 /// Sources of one format and one size. Only these can be copies of each other, so one thread takes
@@ -173,5 +177,23 @@ impl Outcomes<'_> {
             self.own = Box::new(smallest.outcomes(self.reader));
             self.own.next()
         })
+    }
+}
+
+#[test]
+fn a_long_log_takes_many_places_though_few_of_its_claims_are_in_memory() {
+    use tokledger_adapters::{Candidate, Limits, adapters};
+
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("runs.tokledger.jsonl");
+    for (lines, places) in [(1, 1), (300, 3), (4000, MAX_PLACES_OF_ONE), (4100, MAX_PLACES_OF_ONE)] {
+        let line =
+            |id| format!(r#"{{"agent":"ci","session":"s","id":{id},"time":1790000000,"input":9}}"#) + "\n";
+        std::fs::write(&path, String::from_iter((0..lines).map(line))).unwrap();
+        let file = Candidate::found(&path);
+        let (adapter, source) = adapters().find_map(|it| Some((it, it.recognise(&file)?))).unwrap();
+        let reader = Reader::new(Limits { max_document_mib: 1, max_line_mib: 1 });
+        let Ok(Reading::Read { sink, .. }) = reader.read(adapter, &source, None, &[]) else { panic!() };
+        assert_eq!(places_of(&sink), places);
     }
 }

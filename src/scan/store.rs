@@ -20,8 +20,11 @@ const CACHE_KIB: (u64, u64) = (8 << 10, 40 << 10);
 const BYTES_READ_PER_CACHE_KIB: u64 = 128 << 10;
 const BYTES_PER_TRANSACTION: u64 = 2 << 30;
 
-/// With this much left to read, the writer begins the work of its commit, while other threads read on.
-const BYTES_LEFT_AT_CATCH_UP: u64 = 160 << 20;
+/// With a sixth left to read, and at most this much, the writer begins the work of its commit while
+/// other threads read on.
+const MAX_BYTES_LEFT_AT_CATCH_UP: u64 = 160 << 20;
+/// A smaller scan's commit hardly waits for the disk.
+const MIN_BYTES_TO_FLUSH: u64 = 160 << 20;
 
 /// Two machines' clocks, or a local time read in the wrong zone, can be this far apart.
 const CLOCK_SLACK_MILLIS: i64 = 24 * 60 * 60 * 1000;
@@ -36,7 +39,7 @@ pub(super) fn store(
     mut progress: impl FnMut(u64, u64),
 ) -> Result<()> {
     let (started, mut done_bytes) = (Instant::now(), 0);
-    let mut catch_up_at = total_bytes.checked_sub(BYTES_LEFT_AT_CATCH_UP);
+    let mut catch_up_at = Some(total_bytes - MAX_BYTES_LEFT_AT_CATCH_UP.min(total_bytes / 6));
     progress(done_bytes, total_bytes);
     while let Some(first) = outcomes.next() {
         let bytes = total_bytes.min(done_bytes + BYTES_PER_TRANSACTION);
@@ -70,7 +73,9 @@ pub(super) fn store(
                 && catch_up_at.take_if(|bytes| done_bytes >= *bytes).is_some()
             {
                 writer.catch_up()?;
-                ledger.start_flush();
+                if total_bytes >= MIN_BYTES_TO_FLUSH {
+                    ledger.start_flush();
+                }
             }
             progress(done_bytes, total_bytes);
         }
