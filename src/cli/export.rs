@@ -199,6 +199,7 @@ pub fn usage_fields<'a>() -> Fields<Exported<'a, Usage>> {
         "region": row.group.context().region.as_ref(),
         // Few agents store them, so none is not known to be zero.
         "searches": Some(row.record.claim.fact.searches).filter(|count| *count > 0),
+        "premium_requests": Some(f64::from(row.record.claim.fact.premium_thousandths) / 1e3).filter(|count| *count > 0.0),
     ])
 }
 

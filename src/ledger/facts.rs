@@ -72,6 +72,7 @@ impl Stored for Usage {
             tokens,
             requests,
             searches,
+            premium_thousandths,
             cost,
             cost_in_total,
             summed,
@@ -108,6 +109,9 @@ impl Stored for Usage {
             covers.and_then(|cover| cover.after),
             covers.and_then(|cover| cover.until),
         ]);
+        if *premium_thousandths > 0 {
+            packer.numbers(&[Some((*premium_thousandths).into())]);
+        }
     }
 
     fn read(values: &mut Unpacker, row: &Row) -> Result<Self> {
@@ -131,6 +135,7 @@ impl Stored for Usage {
             tokens,
             requests,
             searches,
+            premium_thousandths: values.optional()?.unwrap_or(0),
             cost: nano_usd.map(|nano_usd| Cost { nano_usd, rough: flags & ROUGH_COST != 0 }),
             cost_in_total: flags & COST_IN_TOTAL != 0,
             summed: flags & SUMMED != 0,

@@ -56,9 +56,20 @@ impl Writer<'_> {
     }
 }
 
-/// A lender stays with the record that has its project.
-fn project_of<T>(record: &resolve::Record<T>) -> (Key, (&str, &str), Option<&str>) {
+type Project<'a> = (Key, (&'a str, &'a str), Option<&'a str>);
+
+fn project_of<T>(record: &resolve::Record<T>) -> Project<'_> {
     (record.claim.key, origin(record), record.claim.context.project.as_deref())
+}
+
+/// The projects of the records among `staying` that no claim among them names. Their lenders must stay too.
+fn lent_projects<'a, T>(staying: &[&'a StoredRow<T>]) -> FxHashSet<Project<'a>> {
+    let counting = staying.iter().filter(|row| row.role.counted).map(|row| project_of(&row.record));
+    let mut lent: FxHashSet<_> = counting.filter(|(.., project)| project.is_some()).collect();
+    for row in staying.iter().filter(|row| row.role.is_claim) {
+        lent.remove(&project_of(&row.record));
+    }
+    lent
 }
 
 impl<T: Stored> Table<'_, T> {
@@ -83,7 +94,7 @@ impl<T: Stored> Table<'_, T> {
             let rows = self.connected_rows(key, &mut seen)?;
             let claims = rows.iter().filter(|row| row.role.is_claim).map(|row| row.record.clone());
             let counts_as: FxHashMap<Key, Key> = T::twins(claims.collect()).into_iter().collect();
-            let (going, staying): (Vec<_>, Vec<_>) = rows.iter().partition(|row| {
+            let (mut going, staying): (Vec<_>, Vec<_>) = rows.iter().partition(|row| {
                 let own = row.record.claim.key;
                 match counts_as.get(&own) {
                     // A twin would count in its record's place, and gives a record that stays its figures.
@@ -98,11 +109,11 @@ impl<T: Stored> Table<'_, T> {
             });
             let kept: FxHashSet<_> =
                 standing.map(|row| (row.record.claim.key, origin(&row.record))).collect();
-            let counting = staying.iter().filter(|row| row.role.counted).map(|row| &row.record);
-            let projects: FxHashSet<_> = counting.map(project_of).collect();
+            let mut lent = lent_projects(&staying);
+            going.sort_by_key(|row| resolve::lending_order(&row.record));
             for row @ StoredRow { record, .. } in going {
                 let is_mark = !record.mark.stands() && kept.contains(&(record.claim.key, origin(record)));
-                if !(is_mark || projects.contains(&project_of(record)) && self.is_lender(record)?) {
+                if !(row.role.is_claim && lent.remove(&project_of(record)) || is_mark) {
                     self.withdraw(row)?;
                 }
             }

@@ -3,14 +3,15 @@
 use std::collections::{BTreeSet, HashMap};
 
 use rusqlite::{Result, params};
+use rustc_hash::FxHashSet;
 use tokledger_adapters::Format;
 
 use super::add::Intake;
 use super::insert::ids_of;
-use super::rows::StoredRow;
 use super::table::Table;
 use super::{LedgerFile, Stored, TABLES, Writer};
 use crate::resolve::unmade::{Places, void_of};
+use crate::resolve::{Record, take_lenders};
 
 /// A whole reading of a source, whose claims have been added.
 pub struct Reparse<'a> {
@@ -59,30 +60,41 @@ impl Writer<'_> {
 
 impl<T: Stored> Table<'_, T> {
     pub fn withdraw_unmade(&mut self, reparse: &Reparse, places: &Places) -> Result<()> {
-        // The claims that were made again have replaced their older selves by now, which stay only as lenders.
-        let sql = format!("SELECT * FROM {} WHERE id >= ? AND id < ? AND is_claim", T::TABLE);
-        let mut left = Vec::new();
-        for ids in reparse.contexts.iter().copied().map(ids_of) {
-            for StoredRow { record: old, .. } in self.select(&sql, [ids.start, ids.end])? {
-                let is_live =
-                    old.provenance.parser < reparse.format.parser && !old.claim.void && old.mark.stands();
-                if is_live && !self.is_lender(&old)? {
-                    left.push(old);
-                }
-            }
-        }
+        let left = self.still_counting(reparse)?;
         let is_intact = reparse.lines.is_some_and(|lines| {
-            left.iter().filter(|old| old.source == reparse.source).all(|old| {
+            left.iter().flatten().filter(|old| old.source == reparse.source).all(|old| {
                 places.has(&old.claim)
                     || reparse.sessions.contains(&old.claim.context.session)
                         && places.have_room_for(&old.claim, lines)
             })
         });
-        for old in left {
-            if places.has(&old.claim) || is_intact && old.source == reparse.source {
-                self.absorb(vec![void_of(old, reparse.format.parser)], &mut Intake::default())?;
-            }
+        for mut claims in left {
+            claims.retain(|old| places.has(&old.claim) || is_intact && old.source == reparse.source);
+            let voids = claims.into_iter().map(|old| void_of(old, reparse.format.parser));
+            self.absorb(voids.collect(), &mut Intake::default())?;
         }
         Ok(())
+    }
+
+    /// The older parsers' claims that no newer one has replaced, by key and origin.
+    fn still_counting(&self, reparse: &Reparse) -> Result<Vec<Vec<Record<T>>>> {
+        let sql = format!("SELECT * FROM {} WHERE id >= ? AND id < ? AND is_claim", T::TABLE);
+        let is_live = |old: &Record<T>| {
+            old.provenance.parser < reparse.format.parser && !old.claim.void && old.mark.stands()
+        };
+        let (mut left, mut seen) = (Vec::new(), FxHashSet::default());
+        for ids in reparse.contexts.iter().copied().map(ids_of) {
+            for row in self.select(&sql, [ids.start, ids.end])? {
+                if is_live(&row.record) && !seen.contains(&row.id) {
+                    let beside = self.claims_beside(&row.record)?;
+                    seen.extend(beside.iter().map(|row| row.id));
+                    let mut claims = beside.into_iter().map(|row| row.record).collect();
+                    take_lenders(&mut claims);
+                    claims.retain(is_live);
+                    left.push(claims);
+                }
+            }
+        }
+        Ok(left)
     }
 }

@@ -14,7 +14,7 @@ use super::contexts::Contexts;
 use super::insert::Inserter;
 use super::rows::{self, HAS_KEY, KEY, Role, StoredRow};
 use super::writer::Tally;
-use crate::resolve::{Record, origin, take_lenders};
+use crate::resolve::{Record, origin};
 
 pub struct Table<'a, T> {
     pub(super) database: &'a Connection,
@@ -77,11 +77,6 @@ impl<'a, T: Stored> Table<'a, T> {
         }
         rows.retain(|row| origin(&row.record) == origin(record));
         Ok(rows)
-    }
-
-    pub(super) fn is_lender(&self, claim: &Record<T>) -> Result<bool> {
-        let mut claims = self.claims_beside(claim)?.into_iter().map(|row| row.record).collect();
-        Ok(take_lenders(&mut claims).contains(claim))
     }
 
     pub(super) fn context_id(&self, record: &Record<T>) -> Result<i64> {

@@ -3,9 +3,10 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
-use tokledger_adapters::{Claim, Context, Key, Time, Tokens, Twin, Usage};
+use tokledger_adapters::{Claim, Context, Format, Key, Time, Tokens, Twin, Usage};
 
-use super::{Intake, LedgerFile, Summariser};
+use super::{Intake, LedgerFile, Reparse, Summariser};
+use crate::resolve::unmade::Places;
 use crate::resolve::{Provenance, Record, work};
 
 pub struct NoSummaries;
@@ -93,6 +94,47 @@ fn forgetting_equal_requests_costs_work_in_step_with_their_number_and_leaves_the
     });
 }
 
+/// One key's revisions in the project `p`, each with a count of its own.
+fn revisions(count: usize) -> Vec<Record<Usage>> {
+    let revision = |number: usize| {
+        let mut record = request("store", "a", 1);
+        (record.claim.revision, record.claim.fact.tokens.input) = (number as i64, Some(number as u64));
+        Arc::make_mut(&mut record.claim.context).project = Some("p".into());
+        record
+    };
+    (0..count).map(revision).collect()
+}
+
+#[test]
+fn forgetting_a_keys_revisions_costs_work_in_step_with_their_number_and_leaves_one_lender() {
+    work::assert_linear(50, |size| {
+        let (ledger, mut last) = (counting_ledger(), request("store", "a", 1));
+        last.claim.revision = i64::MAX;
+        Arc::make_mut(&mut last.claim.context).model = Some("kept".into());
+        add(&ledger, [revisions(size), vec![last]]);
+        let mut contexts = ledger.snapshot().unwrap().contexts().unwrap();
+        contexts.retain(|stored| stored.context.model.is_none());
+        ledger.forget(&contexts, &(i64::MIN..i64::MAX)).unwrap();
+        assert_eq!(rows(&ledger), 3, "the last claim, the lender and what they resolve to");
+    });
+}
+
+#[test]
+fn withdrawing_a_keys_revisions_costs_work_in_step_with_their_number() {
+    let agent = tokledger_adapters::adapters().next().unwrap().format();
+    let format = Format { id: "store", parser: 2, ..*agent };
+    work::assert_linear(50, |size| {
+        let (ledger, claims, mut places) = (counting_ledger(), revisions(size), Places::default());
+        places.add(&claims[0].claim);
+        add(&ledger, [claims]);
+        let contexts = ledger.older_contexts(&format).unwrap().remove(&1).unwrap();
+        let reparse = Reparse { source: 1, format: &format, contexts, sessions: [].into(), lines: None };
+        let mut writer = ledger.write().unwrap();
+        writer.usage.withdraw_unmade(&reparse, &places).unwrap();
+        assert_eq!(writer.commit().unwrap().usage.added, -1);
+    });
+}
+
 #[test]
 fn merging_costs_work_in_step_with_the_number_of_ledgers() {
     work::assert_linear(3, |ledgers| {
@@ -128,7 +170,7 @@ fn copies_count_once_wherever_the_key_index_is_made_again() {
 
 #[test]
 fn a_writer_that_catches_up_between_any_two_sources_ends_with_the_same_records() {
-    let revised = |input| {
+    let revised = |input: i64| {
         let mut record = request("store", "a", 1);
         (record.claim.revision, record.claim.fact.tokens.input) = (input, Some(input.cast_unsigned()));
         record

@@ -9,11 +9,12 @@ use tokledger_adapters::{Cost, Cover, Precision, Tokens, Usage};
 use super::{Observation, Record, work};
 
 /// The figures of a record, as one array so that each is treated alike.
-type Figures = [Option<u64>; 9];
+type Figures = [Option<u64>; FIGURES];
+const FIGURES: usize = 10;
 
 /// From here on, a record that lacks a figure does not lack what it measures: the total includes
 /// an amount that cannot be taken out again, so its excess is unknown.
-const FIRST_DERIVED_FIGURE: usize = 6;
+const FIRST_DERIVED_FIGURE: usize = 7;
 
 type Reading = (Cover, Record<Usage>);
 
@@ -111,7 +112,7 @@ fn remainders(mut readings: Vec<Reading>, counted: &Counted) -> Vec<Record<Usage
 
     // A total that falls retracts nothing, so each reading stands for the highest so far.
     let mut highest = Figures::default();
-    let (mut sum, mut summed_until) = ([Some(0); 9], None);
+    let (mut sum, mut summed_until) = ([Some(0); FIGURES], None);
     let mut excesses: Vec<Figures> = Vec::new();
     for (cover, record) in &readings {
         sum = counted.add_within(&Cover { after: cover.after.max(summed_until), ..*cover }, sum);
@@ -123,7 +124,7 @@ fn remainders(mut readings: Vec<Reading>, counted: &Counted) -> Vec<Record<Usage
     }
 
     // Details can turn up after the reading that included them, so no excess is above a later one.
-    let mut ceiling = [u64::MAX; 9];
+    let mut ceiling = [u64::MAX; FIGURES];
     for excess in excesses.iter_mut().rev() {
         for (value, ceiling) in excess.iter_mut().zip(&mut ceiling) {
             *value = value.map(|value| value.min(*ceiling));
@@ -131,7 +132,7 @@ fn remainders(mut readings: Vec<Reading>, counted: &Counted) -> Vec<Record<Usage
         }
     }
 
-    let mut booked = [0; 9];
+    let mut booked = [0; FIGURES];
     let book = |((cover, record), excess): (Reading, Figures)| {
         let added = array::from_fn(|index| Some(excess[index]?.saturating_sub(booked[index])));
         booked = array::from_fn(|index| excess[index].unwrap_or(booked[index]));
@@ -144,12 +145,34 @@ fn figures(usage: &Usage) -> Figures {
     let Tokens { input, input_uncached, cache_read, cache_write, cache_write_1h, output, reasoning } =
         usage.tokens;
     let cost = usage.cost.map(|cost| cost.nano_usd);
-    [input, cache_read, cache_write, cache_write_1h, output, reasoning, input_uncached, usage.requests, cost]
+    let (requests, premium) = (usage.requests, Some(usage.premium_thousandths.into()));
+    [
+        input,
+        cache_read,
+        cache_write,
+        cache_write_1h,
+        output,
+        reasoning,
+        premium,
+        input_uncached,
+        requests,
+        cost,
+    ]
 }
 
 fn remainder(mut total: Record<Usage>, cover: &Cover, added: Figures) -> Option<Record<Usage>> {
-    let [input, cache_read, cache_write, cache_write_1h, output, reasoning, input_uncached, requests, cost] =
-        added;
+    let [
+        input,
+        cache_read,
+        cache_write,
+        cache_write_1h,
+        output,
+        reasoning,
+        premium,
+        input_uncached,
+        requests,
+        cost,
+    ] = added;
     let usage = &mut total.claim.fact;
     let is_positive = |figure: Option<u64>| figure > Some(0);
     // Where there are tokens, a cost that is left over without any is only rounding.
@@ -163,6 +186,7 @@ fn remainder(mut total: Record<Usage>, cover: &Cover, added: Figures) -> Option<
     usage.tokens =
         Tokens { input, input_uncached, cache_read, cache_write, cache_write_1h, output, reasoning };
     usage.requests = requests;
+    usage.premium_thousandths = premium.and_then(|premium| premium.try_into().ok()).unwrap_or(0);
     usage.cost = usage.cost.zip(cost).map(|(whole, nano_usd)| Cost { nano_usd, ..whole });
     total.claim.time.precision = total.claim.time.precision.max(Precision::Approximate);
     has_excess.then_some(total)

@@ -13,7 +13,7 @@ use std::hash::Hash;
 use std::sync::Arc;
 
 pub use correction::{Restatement, Said, digest};
-pub use origin::{Mark, origin, take_lenders, worth_keeping};
+pub use origin::{Mark, lending_order, origin, take_lenders, worth_keeping};
 use tokledger_adapters::{Claim, Compaction, Context, Edit, Key, Limit, Outcome, Time, Tokens, Usage};
 
 /// Who read a claim, and how.
@@ -157,6 +157,7 @@ impl Fact for Usage {
             self.tools = other.tools;
         }
         self.twin = self.twin.or(other.twin);
+        self.premium_thousandths = self.premium_thousandths.max(other.premium_thousandths);
     }
 
     fn resolve(claims: Vec<Record<Self>>) -> Vec<Record<Self>> {

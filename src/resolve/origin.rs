@@ -110,9 +110,9 @@ pub(super) fn current<T: Fact>(claims: &[Record<T>]) -> Vec<Record<T>> {
     current
 }
 
-/// The least is the newest.
-fn recency<T>(record: &Record<T>) -> Reverse<((u32, i64), u32)> {
-    Reverse((edition(record), record.rewording))
+/// The least is the newest. A file that has lost track of a model does not take it from what was read before.
+fn recency<T>(record: &Record<T>) -> Reverse<((u32, i64), bool, u32)> {
+    Reverse((edition(record), record.claim.context.model.is_some(), record.rewording))
 }
 
 fn has_project<T>(record: &&Record<T>) -> bool {
@@ -145,7 +145,7 @@ fn reduce<T: Fact>(mut claims: Vec<Record<T>>) -> Vec<Record<T>> {
     let naming_parser = kept.iter().filter(has_project).map(|record| record.provenance.parser).max();
     kept.retain(|record| {
         let own = Some(record.provenance.parser);
-        !record.mark.stands() || own == parser || has_project(&record) && own == naming_parser
+        record.mark != Mark::default() || own == parser || has_project(&record) && own == naming_parser
     });
     kept
 }
@@ -170,12 +170,14 @@ fn part_lenders<T: Fact>(claims: Vec<Record<T>>) -> (Vec<Record<T>>, Vec<Record<
     })
 }
 
-/// The one that was named last.
+/// The least lends its project: the last to name one, for the value that was stated last.
+pub fn lending_order<T>(record: &Record<T>) -> impl Ord {
+    (Reverse((record.provenance.parser, record.mark)), recency(record), &record.claim.context.project)
+}
+
 fn named_project<T>(claims: &[Record<T>]) -> Option<String> {
-    let by_age = claims.iter().filter(has_project).map(|record| {
-        (Reverse((record.provenance.parser, record.mark)), recency(record), &record.claim.context.project)
-    });
-    by_age.min()?.2.clone()
+    let lender = claims.iter().filter(has_project).min_by_key(|record| lending_order(record))?;
+    lender.claim.context.project.clone()
 }
 
 /// A guessed time only gets worse with each reading.

@@ -1,4 +1,4 @@
-use tokledger_adapters::{Cost, Cover, Key, Precision, Tokens, Trust, Twin};
+use tokledger_adapters::{Cost, Cover, Key, Precision, Reason, Tokens, Trust, Twin};
 
 use super::*;
 
@@ -111,6 +111,21 @@ fn a_corrected_project_outlasts_a_parser_that_finds_none() {
     assert_eq!(Usage::resolve(worth_keeping(claims))[0].claim.context.project.as_deref(), Some("q"));
 }
 
+#[test]
+fn a_correction_that_was_taken_back_outlasts_its_parser_in_any_order() {
+    let claim = |input, parser, mark| {
+        with(usage("k", "s", 10, input), |record| {
+            (Arc::make_mut(&mut record.provenance).parser, record.mark) = (parser, Mark(mark));
+        })
+    };
+    let mut claims = [claim(900, 1, -5), claim(900, 1, 7), claim(500, 2, 0), claim(900, 2, 0)];
+    let mut random = fastrand::Rng::with_seed(1);
+    for _ in 0..100 {
+        random.shuffle(&mut claims);
+        assert_eq!(counted(&one_by_one(&claims)), [(10, 900)]);
+    }
+}
+
 fn one_by_one(claims: &[Record<Usage>]) -> Vec<Record<Usage>> {
     claims.iter().fold(Vec::new(), |kept, claim| worth_keeping([kept, vec![claim.clone()]].concat()))
 }
@@ -119,7 +134,7 @@ fn one_by_one(claims: &[Record<Usage>]) -> Vec<Record<Usage>> {
 fn what_is_kept_along_the_way_resolves_as_all_the_claims_do() {
     let mut random = fastrand::Rng::with_seed(1);
     for _ in 0..3000 {
-        // A parser's claims are dropped with their marks, so only one of the two varies.
+        // Only one of the two varies: random marks could take away all that the newest parser has said.
         let (is_guessed, has_marks) = (random.bool(), random.bool());
         let mut claim = || {
             with(usage("k", "s", random.i64(1..=2), 100 * random.u64(1..=2)), |record| {
@@ -134,7 +149,7 @@ fn what_is_kept_along_the_way_resolves_as_all_the_claims_do() {
                 record.relabel(random.choice(["here", "there"]).unwrap());
                 let context = Arc::make_mut(&mut record.claim.context);
                 context.project = random.choice([Some("p"), Some("q"), None]).unwrap().map(Into::into);
-                context.model = random.choice(["small", "large"]).map(Into::into);
+                context.model = random.choice([Some("small"), Some("large"), None]).unwrap().map(Into::into);
             })
         };
         let claims = [claim(), claim(), claim(), claim(), claim()];
@@ -266,4 +281,22 @@ fn readings_of_one_total_add_their_excess_in_linear_work() {
             Usage::resolve(claims.collect()).into_iter().filter_map(|record| record.claim.fact.tokens.input);
         assert_eq!(inputs.sum::<u64>(), size as u64 * 30);
     });
+}
+
+/// The expected values are from Python's `xxhash`.
+#[test]
+fn the_stored_digests_of_values_never_change() {
+    fn of_value<T: Fact>(fact: T) -> u64 {
+        let Record { claim, provenance, .. } = usage("k", "s", 10, 0);
+        digest(&Record::new(Claim::new(claim.key, &claim.context, claim.time, 1, fact), provenance, 1)) >> 20
+    }
+    let [input, input_uncached, cache_read, cache_write, cache_write_1h, output, reasoning] =
+        [60, 10, 20, 30, 5, 40, 7].map(Some);
+    let tokens = Tokens { input, input_uncached, cache_read, cache_write, cache_write_1h, output, reasoning };
+    let cost = Some(Cost { nano_usd: 99, rough: false });
+    assert_eq!(of_value(Usage { cost, searches: 2, ..Usage::request(tokens) }), 0xef9_0b1e_d1ac);
+    let failed = Edit { outcome: Outcome::Failed, reason: Some(Reason::Other), ..Edit::default() };
+    assert_eq!(of_value(failed), 0x9cc_eaf5_b7cd);
+    let limit = Limit { used_basis_points: Some(1250), resets_at: Some(8), ..Limit::default() };
+    assert_eq!(of_value(limit), 0xc86_7890_17a4);
 }

@@ -133,7 +133,7 @@ fn unpack_one<T: Packed>(key: Key, wire: Wire<T>) -> Record<T> {
 impl Packed for Usage {
     type Wire = (
         [Option<u64>; 8],
-        u32,
+        [u32; 2],
         Option<(u64, bool)>,
         [bool; 3],
         (u32, i64),
@@ -148,6 +148,7 @@ impl Packed for Usage {
             tokens,
             requests,
             searches,
+            premium_thousandths,
             cost,
             cost_in_total,
             summed,
@@ -162,7 +163,7 @@ impl Packed for Usage {
             tokens;
         (
             [input, input_uncached, cache_read, cache_write, cache_write_1h, output, reasoning, requests],
-            searches,
+            [searches, premium_thousandths],
             cost.map(|Cost { nano_usd, rough }| (nano_usd, rough)),
             [cost_in_total, summed, lower_bound],
             (tools.count, tools.digest),
@@ -176,7 +177,7 @@ impl Packed for Usage {
     }
 
     fn unpack(
-        (counts, searches, cost, flags, (count, digest), twin, trust, scope, covers): Self::Wire,
+        (counts, [searches, premium_thousandths], cost, flags, (count, digest), twin, trust, scope, covers): Self::Wire,
     ) -> Self {
         let [input, input_uncached, cache_read, cache_write, cache_write_1h, output, reasoning, requests] =
             counts;
@@ -193,6 +194,7 @@ impl Packed for Usage {
             },
             requests,
             searches,
+            premium_thousandths,
             cost: cost.map(|(nano_usd, rough)| Cost { nano_usd, rough }),
             cost_in_total,
             summed,
@@ -288,7 +290,7 @@ mod tests {
         claims.remove(0)
     }
 
-    const USAGE: &str = r#"[[60,10,20,30,5,40,7,1],2,[99,true],[false,true,false],[3,-8],[11,500,12],"Doubtful",13,[14,15,16,true]]"#;
+    const USAGE: &str = r#"[[60,10,20,30,5,40,7,1],[2,330],[99,true],[false,true,false],[3,-8],[11,500,12],"Doubtful",13,[14,15,16,true]]"#;
 
     #[test]
     fn the_first_schemas_claims_keep_their_meaning() {
@@ -300,6 +302,7 @@ mod tests {
         );
         assert_eq!((context.project.as_deref(), context.model.as_deref()), (Some("/shop"), Some("gpt-5")));
         assert_eq!((usage.tokens.cache_read, usage.tokens.output, usage.summed), (Some(20), Some(40), true));
+        assert_eq!((usage.searches, usage.premium_thousandths), (2, 330));
 
         let edit =
             read_and_written_alike::<Edit>(r#"["failed","no_match",false,"editor",["a"],true,false,4]"#);

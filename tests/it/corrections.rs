@@ -258,6 +258,20 @@ fn forgetting_an_earlier_wording_leaves_the_record_its_project() {
 }
 
 #[test]
+fn forgetting_a_corrected_value_leaves_the_record_its_project() {
+    let world = World::new();
+    label(&world, "m");
+    for (input, wording) in
+        [(900, json!({"model": "gpt-5-mini", "project": "p"})), (300, json!({"model": "gpt-5"}))]
+    {
+        world.write(A, json_lines(&[with(line(input), wording)]));
+        assert_counts(&world, input);
+    }
+    world.stdout(&["forget", "--model", "gpt-5-mini", "--yes"]);
+    assert_eq!(world.exported("project"), ["p"]);
+}
+
+#[test]
 fn a_project_outlasts_a_newer_parser_that_finds_none() {
     for input in [900, 300] {
         let world = World::new();

@@ -7,7 +7,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use rusqlite::Connection;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::support::{World, assert_has};
 
@@ -59,4 +59,34 @@ fn a_kept_ledger_merges_whole_and_is_not_changed() {
         assert_figures(&world, version);
         assert!(fs::read(world.path(name)).unwrap() == before);
     }
+}
+
+/// It was made from one feed line, one Codex limit and one bill with these values, and then a `forget`,
+/// a rename of `laptop` and a closing.
+#[test]
+fn what_format_2_added_keeps_its_meaning() {
+    let world = World::new();
+    fs::write(world.ledger(), zstd::decode_all(&*kept("v2-tables.db.zst")).unwrap()).unwrap();
+    let json = |args: &[&str]| {
+        crate::support::Run::of(world.command(args).env("TOKLEDGER_NOW", "2026-11-01T10:00:00Z")).json()
+    };
+    let tokens = json!({"input": 60, "cache_read": 20, "cache_write": 30, "output": 40});
+    let usage = json!({
+        "machine": "desk", "parent_session": "up", "client": "cli", "writer_version": "3.0", "project": "/shop",
+        "branch": "tax", "billing": "metered", "region": "us", "provider": "anthropic", "service_tier": "flex",
+        "model": "claude-sonnet-4-6", "tokens": tokens, "requests": 3, "searches": 2, "tool_calls": 4,
+        "cost": {"recorded_nano_usd": "450000000"}, "lower_bound": true,
+    });
+    assert_has(&json(&["export"]), usage);
+    let edit = json!({"tool": "edit", "paths": ["a.py"], "reason": "not_read", "partial": false, "after_truncated_read": true});
+    assert_has(&json(&["export", "--what", "edits"]), edit);
+    let limit = json!({
+        "name": "codex_spark", "plan": "plus", "window_minutes": 300, "used_percent": 12.5,
+        "resets_at": "2026-11-01T12:00:00.000Z", "reached": false,
+    });
+    assert_has(&json(&["limits", "--json"])["rows"], json!([limit]));
+    let bill = json!([{"cause": "match", "bill": {"tokens": tokens}}]);
+    assert_has(&json(&["reconcile", "2026-10", "--json"])["rows"], bill);
+    let closing = json!({"ok": true, "rows": [], "totals": {"cost": {"usd": 0.45}}});
+    assert_has(&json(&["close", "2026-10", "--check", "--json"]), closing);
 }

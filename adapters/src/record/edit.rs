@@ -81,6 +81,7 @@ impl Verdict {
 }
 
 named_enum! {
+    /// The ledger stores a digest of a variant's place in this list.
     #[derive(Default)]
     Outcome {
         #[default]
@@ -92,6 +93,7 @@ named_enum! {
 }
 
 named_enum! {
+    /// The ledger stores a digest of a variant's place in this list.
     Reason {
         NoMatch = "no_match",
         Ambiguous = "ambiguous",

@@ -13,6 +13,8 @@ pub struct Usage {
     pub requests: Option<u64>,
     /// Web searches that the provider ran, and charges for besides the tokens.
     pub searches: u32,
+    /// GitHub Copilot's premium requests, in thousandths. They are what it charges for, and no dollars.
+    pub premium_thousandths: u32,
     pub cost: Option<Cost>,
     /// It has no cost of its own because a total holds it, so no sum lacks it.
     pub cost_in_total: bool,

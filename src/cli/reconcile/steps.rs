@@ -41,7 +41,9 @@ pub fn all(question: &Question, found: &Reconciliation) -> Result<Vec<Step>> {
         let summary = found.providers.iter().find(|summary| summary.provider == provider);
         let advice = match cause {
             Cause::MissingUsage => missing_usage(&rows, &machines),
-            Cause::Price if rows.iter().any(|row| row.has_allowance) => vec![ALLOWANCE.to_owned()],
+            Cause::Price | Cause::Unexplained if rows.iter().any(|row| row.has_allowance) => {
+                vec![ALLOWANCE.to_owned()]
+            }
             Cause::Price => price(provider, &found.price_gaps(provider)),
             _ => vec![plain(cause, &rows)],
         };

@@ -27,7 +27,9 @@ fn values_for(name: &str) -> Values {
         }
         _ if name == "time" || ends_with(&["PeriodStart", "PeriodEnd"]) => Values::Instants(Vec::new()),
         _ if name.starts_with("tokens_") || ends_with(&["nano_usd"]) => Values::Integers(Vec::new()),
-        _ if ends_with(&["Cost", "Quantity", "UnitPrice"]) => Values::Numbers(Vec::new()),
+        _ if name == "premium_requests" || ends_with(&["Cost", "Quantity", "UnitPrice"]) => {
+            Values::Numbers(Vec::new())
+        }
         _ => Values::Texts(Vec::new()),
     }
 }

@@ -37,6 +37,8 @@ pub struct Row {
     pub is_bill_an_estimate: bool,
     /// The bill charges only what a plan's allowance did not cover.
     pub has_allowance: bool,
+    /// The ledger's dollars are its own count of the bill's units, less that allowance.
+    has_overage: bool,
     pub cause: Cause,
     /// Where the tokens differ: the part of the difference that they do not account for.
     pub price_part: i64,
@@ -75,7 +77,8 @@ impl Row {
         self.token_gaps().map(|[input, output]| input.saturating_add(output))
     }
 
-    fn new(place: Place, day: &BilledDay, charge: Option<&Charge>, ledger: Used) -> Self {
+    fn new(place: Place, day: &BilledDay, charge: Option<&Charge>, mut ledger: Used) -> Self {
+        let has_overage = charge.is_some_and(|charge| ledger.charge_overage(&charge.figures));
         let none = Figures {
             nano_usd: day.has_dollars.then_some(0),
             input: day.has_tokens.then_some(0),
@@ -98,6 +101,7 @@ impl Row {
             bill: charge.map_or(none, known),
             is_bill_an_estimate: day.is_estimate,
             has_allowance: day.lists_plan_usage,
+            has_overage,
             cause: Cause::Match,
             price_part: 0,
         };

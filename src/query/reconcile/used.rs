@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::{Range, RangeInclusive};
 
 use rustc_hash::FxHashMap;
-use tokledger_adapters::bills::DAY_MILLIS;
+use tokledger_adapters::bills::{DAY_MILLIS, Figures};
 use tokledger_adapters::{Billing, Tokens, Usage};
 
 use super::requests::Found;
@@ -12,6 +12,9 @@ use crate::Result;
 use crate::bills::{Billed, Place, Subject};
 use crate::pricing::{Basis, Price, Rates};
 use crate::query::{Selection, Totals};
+
+/// GitHub's price is four cents.
+const NANO_USD_PER_PREMIUM_THOUSANDTH: u64 = 40_000;
 
 #[derive(Debug, Clone, Default)]
 pub struct Used {
@@ -24,7 +27,10 @@ pub struct Used {
     pub rates: Option<Rates>,
     cache_write_1h: u64,
     /// Fees for searches, which a bill has apart from their model: they leave that row and join this.
+    /// And what a plan's allowance left to pay.
     moved_nano_usd: i64,
+    /// What its agent recorded of the usage on a plan: in credits, and in premium requests.
+    plan_nano_usd: [u64; 2],
 }
 
 impl Used {
@@ -47,7 +53,25 @@ impl Used {
         }
     }
 
+    /// Charges for the usage on a plan, less the allowance that the bill gives. Says whether the agent recorded its worth.
+    pub(super) fn charge_overage(&mut self, bill: &Figures) -> bool {
+        let Some((gross, net)) = bill.list_nano_usd.zip(bill.nano_usd).filter(|(_, net)| *net > 0) else {
+            return false;
+        };
+        // An agent may record both units, and a bill is in one.
+        let worths = self.plan_nano_usd.into_iter().filter_map(|worth| i64::try_from(worth).ok());
+        let worth = worths.filter(|worth| *worth > 0).min_by_key(|worth| worth.abs_diff(gross));
+        let overage = worth.map(|worth| worth.saturating_sub(gross.saturating_sub(net)).max(0));
+        self.moved_nano_usd = self.moved_nano_usd.saturating_add(overage.unwrap_or(0));
+        overage.is_some()
+    }
+
+    fn add_plan_usage(&mut self, more: [u64; 2]) {
+        self.plan_nano_usd = [0, 1].map(|unit| self.plan_nano_usd[unit].saturating_add(more[unit]));
+    }
+
     fn add(&mut self, other: Self) {
+        self.add_plan_usage(other.plan_nano_usd);
         self.totals += other.totals;
         self.agents.extend(other.agents);
         self.cache_write_1h = self.cache_write_1h.saturating_add(other.cache_write_1h);
@@ -152,6 +176,10 @@ pub(super) fn by_place(
         }
         let used = all.entry(place).or_default();
         used.totals += totals;
+        if group.billing == Some(Billing::Subscription) && lists_plan_usage {
+            let premium = u64::from(claim.fact.premium_thousandths) * NANO_USD_PER_PREMIUM_THOUSANDTH;
+            used.add_plan_usage([claim.fact.cost.map_or(0, |cost| cost.nano_usd), premium]);
+        }
         used.moved_nano_usd = used.moved_nano_usd.saturating_sub(fee);
         used.cache_write_1h =
             used.cache_write_1h.saturating_add(claim.fact.tokens.cache_write_1h.unwrap_or(0));

@@ -61,7 +61,7 @@ fn write_rows(world: &World, rows: &str) {
 }
 
 #[test]
-fn credits_are_the_whole_cost_and_premium_requests_are_none() {
+fn credits_are_the_whole_cost_and_premium_requests_are_no_dollars() {
     let with = |nano_aiu| {
         world_of(&[start("1.0.60"), reply(1, 10), reply(2, 20), shutdown(3, [2, 5000, 30, nano_aiu])])
     };
@@ -192,4 +192,110 @@ fn a_log_that_grows_gives_the_same_records() {
 #[test]
 fn a_chat_can_be_redacted() {
     assert_has(&redacted(&World::of_fixture("copilot/vscode")).totals(), json!({"tokens": {"output": 735}}));
+}
+
+fn record(second: u32, initiator: &str, input: u64) -> Value {
+    let usage = json!({"model": "gpt-5", "inputTokens": input, "outputTokens": second, "initiator": initiator, "cost": 0.33});
+    event(second, "session.usage_record", json!({"usage": usage}))
+}
+
+fn with_snapshot(mut shutdown: Value) -> Value {
+    shutdown["data"]["accountingSnapshot"] = json!({});
+    shutdown
+}
+
+#[test]
+fn premium_requests_are_kept_once_from_records_or_from_totals() {
+    let lines =
+        [start("1.0.102"), record(1, "user", 700), record(2, "agent", 800), shutdown(3, [2, 1500, 3, 0])];
+    let itemised = world_of(&lines);
+    write_rows(&itemised, "(700, 1, NULL, '2026-10-06T09:00:01Z')");
+    assert_eq!(json!(itemised.exported("premium_requests")), json!([0.33, null]));
+    assert_eq!(json!(redacted(&itemised).exported("premium_requests")), json!([0.33, null]));
+
+    let summed = world_of(&[start("1.0.60"), reply(1, 10), shutdown(2, [1, 900, 10, 0])]);
+    summed.stdout(&["backup", "old.db"]);
+    let merged = World::new();
+    merged.stdout(&["merge", summed.path("old.db").to_str().unwrap()]);
+    assert_eq!(json!(merged.exported("premium_requests")), json!([null, 1.0]));
+}
+
+#[test]
+fn a_total_adds_the_requests_that_a_rewind_has_removed() {
+    let total = with_snapshot(shutdown(4, [2, 1500, 3, 0]));
+    let rewound = json_lines(&[start("1.0.102"), record(1, "user", 700), total]);
+    let seen_before = world_of(&[start("1.0.102"), record(1, "user", 700), record(2, "agent", 800)]);
+    for world in [World::new(), seen_before] {
+        world.write(LOG, &rewound);
+        assert_has(&world.totals(), json!({"requests": 2, "tokens": {"input": 1500, "output": 3}}));
+    }
+}
+
+#[test]
+fn a_first_cumulative_total_does_not_repeat_the_runs_of_an_older_version() {
+    let old =
+        [reply(1, 10), shutdown(2, [1, 1000, 10, 0]), resume(3), reply(4, 20), shutdown(5, [1, 900, 20, 0])];
+    let new = [resume(6), record(7, "user", 700), with_snapshot(shutdown(8, [3, 2600, 37, 0]))];
+    let world = world_of(&[&[start("1.0.60")][..], &old, &new].concat());
+    assert_has(&world.totals(), json!({"requests": 3, "tokens": {"input": 2600, "output": 37}}));
+}
+
+#[test]
+fn a_total_that_carries_on_after_a_run_without_one_covers_that_run() {
+    let world =
+        world_of(&[start("1.0.80"), reply(1, 10), resume(2), reply(3, 20), shutdown(4, [2, 1900, 30, 0])]);
+    assert_has(&world.totals(), json!({"requests": 2, "tokens": {"input": 1900, "output": 30}}));
+}
+
+#[test]
+fn a_reply_without_an_output_is_no_request_beside_its_row() {
+    let world = World::new();
+    let bare = event(1, "assistant.message", json!({"model": "gpt-5"}));
+    world.write(LOG, json_lines(&[start("1.0.80"), bare, shutdown(2, [1, 900, 10, 0])]));
+    assert_has(&world.totals(), json!({"requests": 1, "tokens": {"input": 900, "output": 10}}));
+    write_rows(&world, "(900, 10, NULL, '2026-10-06T09:00:01Z')");
+    assert_has(&world.totals(), json!({"requests": 1, "tokens": {"input": 900, "output": 10}}));
+}
+
+#[test]
+fn githubs_bill_is_held_to_credits_or_premium_requests_less_its_allowance() {
+    // 50 credits, and one premium request of four cents.
+    let lines = [start("1.0.60"), reply(1, 10), shutdown(2, [1, 900, 10, 50_000_000_000])];
+    for (bill, cause, usd) in [
+        ("ai-credits,0.50,0.20", "match", 0.2),
+        ("requests,0.04,0.04", "match", 0.04),
+        ("ai-credits,0.60,0.30", "missing_usage", 0.2),
+        ("ai-credits,0.45,0.15", "not_billed", 0.2),
+    ] {
+        let world = world_of(&lines);
+        world.write(
+            "github.csv",
+            format!("date,model,unit_type,gross_amount,net_amount\n2026-10-06,GPT-5,{bill}\n"),
+        );
+        world.stdout(&["bills", "add", "github.csv"]);
+        let report: Value = world.run(&["reconcile", "2026-10", "--json"]).stdout.parse().unwrap();
+        assert_has(
+            &report,
+            json!({"ok": cause == "match", "rows": [{"cause": cause, "ledger": {"usd": usd}}]}),
+        );
+    }
+}
+
+#[test]
+fn totals_by_model_replace_what_a_scan_saw_of_their_turn() {
+    let world = World::new();
+    let set = |field: &str, value: Value| json!({"kind": 1, "k": ["requests", 0, field], "v": value});
+    let total = |model, input: u64, output: u64| json!({"model": model, "inputTokens": input, "outputTokens": output});
+    let turn = json!({"requestId": "r1", "timestamp": 1_791_277_200_000_i64, "completionTokens": 900});
+    for line in [
+        json!({"kind": 0, "v": {"sessionId": "c1", "requests": [turn]}}),
+        set("result", json!({"metadata": {"responseId": "p1", "toolCallRounds": [{}, {}]}})),
+        set("modelTotals", json!([total("gpt-5", 1000, 600), total("gpt-5-mini", 500, 300)])),
+        set("modelTotals", json!([total("gpt-5-mini", 700, 350), total("gpt-5", 1000, 600)])),
+    ] {
+        world.append(CHAT, json_lines(&[line]));
+        world.totals();
+    }
+    assert_has(&world.totals(), json!({"conflicts": 0, "tokens": {"input": 1700, "output": 950}}));
+    assert_same_when_grown("copilot/vscode");
 }

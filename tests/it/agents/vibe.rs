@@ -99,3 +99,19 @@ fn a_subagent_has_its_project_and_no_model() {
     assert!(of("main")["project"].is_string());
     assert_has(of("subagent"), json!({"project": of("main")["project"], "model": null}));
 }
+
+#[test]
+fn what_a_scan_saw_before_the_first_change_keeps_its_model() {
+    let (world, folder) = (World::new(), ".vibe/logs/session/unified/s1");
+    let edit = json!({"id": "e", "type": "effect", "generationStatus": "completed", "createdAt": NOON, "detail": {"toolName": "file_system.edit"}, "state": {"status": "completed"}});
+    let change =
+        json!({"id": "c", "createdAt": NOON + 1, "kind": "model_change", "details": {"model": "gpt-5"}});
+    for (sequence, model, entries) in [(1, "glm-4.6", json!([edit])), (2, "gpt-5", json!([edit, change]))] {
+        let mut snapshot = state(1000, NOON + 9);
+        snapshot["history"] = json!({"entries": entries});
+        publish(&world, folder, sequence, snapshot);
+        world.write(&format!("{folder}/meta.json"), json!({"config": {"model_name": model}}).to_string());
+        assert_eq!(world.exported("model"), ["glm-4.6"]);
+        assert_has(&world.json(&["edits", "--model", "glm-4.6"])["totals"], json!({"applied": 1}));
+    }
+}

@@ -61,7 +61,8 @@ const METERED: Rule = Object(&[
     ("apiCallId", Id),
     ("isByok", Flag),
     ("inputTokens cacheReadTokens cacheWriteTokens outputTokens reasoningTokens", Number),
-    ("input cachedInput output totalNanoAiu", Number),
+    ("input cachedInput output totalNanoAiu cost", Number),
+    ("initiator", OneOf("user agent sub-agent compaction")),
     ("copilotUsage", CHARGE),
 ]);
 

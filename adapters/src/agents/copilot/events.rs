@@ -159,7 +159,8 @@ impl Events {
     }
 
     fn record(&mut self, event: &Event, data: &Data, at: At, sink: &mut Sink) {
-        (self.has_usage, self.run.is_itemised) = (true, true);
+        self.has_usage = true;
+        self.run.recorded();
         let stored: Watched<Metered> = data.usage.object().unwrap_or_default();
         let agent = self.agent(event, data, stored.model);
         let context = agent.context_mut();

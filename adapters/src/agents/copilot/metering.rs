@@ -25,11 +25,14 @@ const TWIN_WINDOW_MILLIS: u64 = 60_000;
 /// A credit is 10^9 of the stored unit, and a cent.
 const USD_PER_NANO_AIU: f64 = 1e-11;
 
+/// Every request has its model's multiplier, but only one that the user began is a premium request.
+pub(super) const CHARGED_INITIATOR: &str = "user";
+
 records! {
     /// Of a request, a compaction or a model's total.
     #[serde(rename_all = "camelCase")]
     pub(super) struct Metered<'a> {
-        model, api_call_id, provider_type, is_byok, total_nano_aiu,
+        model, api_call_id, provider_type, is_byok, total_nano_aiu, initiator, cost,
         copilot_usage: Object<Charge<'a>>,
         #[serde(alias = "input")] input_tokens: Count,
         #[serde(alias = "output")] output_tokens: Count,
@@ -71,7 +74,11 @@ impl Watched<Metered<'_>> {
     pub fn request(&self, position: u64, sink: &mut Sink) -> Usage {
         let nano_aiu =
             self.total_nano_aiu.number().or(self.copilot_usage.or_default().total_nano_aiu.number());
-        Usage { cost: credits(nano_aiu), ..request(self.tokens(position, sink)) }
+        Usage {
+            cost: credits(nano_aiu),
+            premium_thousandths: premium(self.cost.number().filter(|_| self.initiator.is(CHARGED_INITIATOR))),
+            ..request(self.tokens(position, sink))
+        }
     }
 }
 
@@ -105,6 +112,10 @@ pub(super) fn request(tokens: Tokens) -> Usage {
 /// With the user's own key the charge is 0, which says nothing of the cost.
 pub(super) fn credits(nano_aiu: Option<f64>) -> Option<Cost> {
     Cost::from_usd(nano_aiu? * USD_PER_NANO_AIU).filter(Cost::is_positive)
+}
+
+pub(super) fn premium(requests: Option<f64>) -> u32 {
+    (requests.unwrap_or(0.0) * 1e3).round() as u32
 }
 
 /// What a model's totals cover.

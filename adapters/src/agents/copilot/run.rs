@@ -42,20 +42,31 @@ pub(super) struct Reply {
 struct Reading {
     tokens: Tokens,
     requests: Option<u64>,
+    premium_thousandths: u32,
     cost: Option<Cost>,
 }
 
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct Run {
-    /// Each request of this run has a record, which leaves its totals nothing to add.
+    /// Each request of this run has a record.
     pub is_itemised: bool,
+    /// How many records there have been since the last totals.
+    records: u64,
     replies: Vec<Reply>,
+    /// The replies of the runs since then that wrote none.
+    unsettled: Vec<Reply>,
     resumed: Option<i64>,
     last_exit: Option<i64>,
+    /// The last totals may be of one run, so that later ones include more than those.
+    has_partial_readings: bool,
     readings: BTreeMap<String, Reading>,
 }
 
 impl Run {
+    pub fn recorded(&mut self) {
+        (self.is_itemised, self.records) = (true, self.records.saturating_add(1));
+    }
+
     pub fn replied(&mut self, reply: Reply) {
         // One response can be stored as several messages.
         match self.replies.last_mut().filter(|last| last.key == reply.key) {
@@ -70,7 +81,7 @@ impl Run {
     /// The run before it has no totals if it was killed.
     pub fn resume(&mut self, context: &Arc<Context>, millis: i64, sink: &mut Sink) {
         self.flush(context, sink);
-        self.replies.clear();
+        self.unsettled.append(&mut self.replies);
         (self.is_itemised, self.resumed) = (false, Some(millis));
     }
 
@@ -98,21 +109,30 @@ impl Run {
         }
 
         let has_snapshot = !shutdown.accounting_snapshot.is_absent();
-        let adds_nothing = self.replies.is_empty() && (self.is_itemised || has_snapshot);
+        let is_cumulative = has_snapshot || self.is_itemised;
+        let mut totals = Vec::new();
         for (model, metrics) in &metrics {
             let reading = metrics.reading(at.position, sink);
-            let earlier = self.readings.insert(model.clone(), reading).unwrap_or_default();
-            if adds_nothing {
-                continue;
-            }
-            let carries_on = has_snapshot || reading.may_include(earlier, self.replies_of(model));
-            let (own, after) =
-                if carries_on { (reading.less(earlier), self.last_exit) } else { (reading, self.resumed) };
+            let earlier = self.readings.insert(model.clone(), reading);
+            totals.push(match is_cumulative || self.carries_on(model, reading, earlier) {
+                true => (model, reading.less(earlier.unwrap_or_default()), self.last_exit),
+                false => (model, reading, self.resumed),
+            });
+        }
+        // Records leave the totals nothing to add, unless a rewind has removed some.
+        let requests = totals.iter().filter_map(|(_, own, _)| own.requests).fold(0, u64::saturating_add);
+        let lacks_records = requests > self.records && !self.has_partial_readings;
+        if is_cumulative && self.replies.is_empty() && !lacks_records {
+            totals.clear();
+        }
+        self.has_partial_readings = !is_cumulative;
+        for (model, own, after) in totals {
             let mut context = Arc::clone(&context);
             Arc::make_mut(&mut context).model = Some(model.clone());
             let cover =
                 Cover { after, until: Some(at.time.millis), ..Cover::all_of(metering::scope(&context)) };
-            let usage = Usage { requests: own.requests, cost: own.cost, ..Usage::total(own.tokens, cover) };
+            let Reading { tokens, requests, premium_thousandths, cost } = own;
+            let usage = Usage { requests, premium_thousandths, cost, ..Usage::total(tokens, cover) };
             sink.add_usage(Claim::new(
                 key!(COPILOT.id, "total", id, model),
                 &context,
@@ -124,31 +144,33 @@ impl Run {
 
         for reply in std::mem::take(&mut self.replies) {
             let mut claim = reply.claim(&context);
+            let in_total = Usage { tokens: Tokens::default(), cost_in_total: true, ..claim.fact };
             // A total cannot take out a reply of no known model, nor the share of its credits that a reply has used.
-            match reply.model.as_ref().and_then(|model| metrics.get(model)) {
-                Some(total) if metering::credits(total.total_nano_aiu.number()).is_none() => {}
-                Some(_) => {
-                    claim.fact = Usage { tokens: Tokens::default(), cost_in_total: true, ..claim.fact }
-                }
-                None if reply.model.is_none() && !metrics.is_empty() => {
-                    claim.fact = Usage {
-                        tokens: Tokens::default(),
-                        requests: Some(0),
-                        cost_in_total: true,
-                        ..claim.fact
-                    };
-                }
-                None => {}
-            }
+            // Nothing pairs a reply without an output with its row.
+            claim.fact = match reply.model.as_ref().map(|model| metrics.get(model)) {
+                None if !metrics.is_empty() => Usage { requests: Some(0), ..in_total },
+                Some(Some(_)) if reply.output.is_none() => Usage { requests: Some(0), ..in_total },
+                Some(Some(total)) if metering::credits(total.total_nano_aiu.number()).is_some() => in_total,
+                _ => claim.fact,
+            };
             let rank = Rank::SettledReply as i32;
             sink.add_usage(Claim { rank, revision: revision(Rank::SettledReply), ..claim });
         }
-        self.last_exit = Some(at.time.millis);
+        (self.last_exit, self.records, self.unsettled) = (Some(at.time.millis), 0, Vec::new());
         !metrics.is_empty()
     }
 
-    fn replies_of(&self, model: &str) -> u64 {
-        self.replies.iter().filter(|reply| reply.model.as_ref().is_none_or(|own| own == model)).count() as u64
+    /// Some versions start from zero at each resume, and some carry on, with nothing to say which.
+    fn carries_on(&self, model: &str, reading: Reading, earlier: Option<Reading>) -> bool {
+        let count = |replies: &[Reply]| {
+            replies.iter().filter(|reply| reply.model.as_ref().is_none_or(|own| own == model)).count() as u64
+        };
+        let (before, least) = match earlier {
+            Some(earlier) => (earlier.requests, earlier.tokens),
+            None => (Some(count(&self.unsettled)).filter(|count| *count > 0), Tokens::default()),
+        };
+        let has_grown = reading.tokens.input >= least.input && reading.tokens.output >= least.output;
+        has_grown && before.is_some_and(|before| reading.requests >= Some(before + count(&self.replies)))
     }
 }
 
@@ -174,25 +196,20 @@ impl Metrics<'_> {
         Reading {
             tokens: self.usage.object::<Watched<Metered>>().unwrap_or_default().tokens(position, sink),
             requests: sink.expect(position, "requests.count", self.requests.or_default().count).get(),
+            premium_thousandths: metering::premium(self.requests.or_default().cost.number()),
             cost: metering::credits(self.total_nano_aiu.number()),
         }
     }
 }
 
 impl Reading {
-    /// Some versions start from zero at each resume, and some carry on, with nothing to say which.
-    fn may_include(self, earlier: Self, replies: u64) -> bool {
-        let has_grown =
-            self.tokens.input >= earlier.tokens.input && self.tokens.output >= earlier.tokens.output;
-        has_grown && earlier.requests.is_some_and(|earlier| self.requests >= Some(earlier + replies))
-    }
-
     fn less(self, earlier: Self) -> Self {
         let less = |own: Option<u64>, earlier: Option<u64>| Some(own?.saturating_sub(earlier.unwrap_or(0)));
         let nano_usd = |reading: Self| reading.cost.map(|cost| cost.nano_usd);
         Self {
             tokens: self.tokens.zip(earlier.tokens, less),
             requests: less(self.requests, earlier.requests),
+            premium_thousandths: self.premium_thousandths.saturating_sub(earlier.premium_thousandths),
             cost: less(nano_usd(self), nano_usd(earlier)).map(|nano_usd| Cost { nano_usd, rough: false }),
         }
     }

@@ -102,7 +102,10 @@ fn request(row: &Row, session: &str, sink: &mut Sink) -> rusqlite::Result<Claim<
     };
     let mut context =
         Context { model: text(9), project: text(12), branch: text(13), purpose, ..cli_context(session) };
-    if cost.is_some() || row.get::<_, f64>(8).is_ok_and(|premium_requests| premium_requests > 0.0) {
+    let multiplier = row.get::<_, f64>(8).ok();
+    let premium_thousandths =
+        metering::premium(multiplier.filter(|_| text(10).as_deref() == Some(metering::CHARGED_INITIATOR)));
+    if cost.is_some() || multiplier > Some(0.0) {
         metering::sold_by_github(&mut context);
     }
     let scope = (purpose != Purpose::Compaction).then(|| metering::scope(&context));
@@ -114,7 +117,7 @@ fn request(row: &Row, session: &str, sink: &mut Sink) -> rusqlite::Result<Claim<
         &Arc::new(context),
         time,
         position,
-        Usage { cost, scope, ..metering::request(tokens) },
+        Usage { cost, premium_thousandths, scope, ..metering::request(tokens) },
     );
     Ok(Claim { rank: Rank::Row as i32, ..claim })
 }

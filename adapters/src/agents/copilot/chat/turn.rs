@@ -122,21 +122,25 @@ impl Turn {
             .credits
             .and_then(|credits| Cost::from_usd(credits * USD_PER_CREDIT))
             .filter(Cost::is_positive);
-        for (index, (model, usage)) in self.parts(sink).into_iter().enumerate() {
+        // The parts of a turn supersede its earlier readings together, though each is less than the whole was.
+        let (parts, rank) = (self.parts(sink), i32::from(!self.by_model.is_empty()));
+        let output = parts.iter().filter_map(|(_, usage)| usage.tokens.output).fold(0, u64::saturating_add);
+        let revision = output.min(u32::MAX.into()).cast_signed() + (i64::from(rank) << 32);
+        for (index, (model, usage)) in parts.into_iter().enumerate() {
             let usage = Usage { cost, tools: std::mem::take(&mut tools), ..usage };
             // The first model has the whole turn's credits.
             cost = cost.map(|cost| Cost { nano_usd: 0, ..cost });
             let provisional =
                 self.claim(key!(COPILOT.id, "turn", self.id, index), session, model, time, usage);
-            let revision = usage.tokens.output.unwrap_or(0).cast_signed();
             let Some(id) = &self.response_id else {
-                sink.add_usage(Claim { revision, ..provisional });
+                sink.add_usage(Claim { revision, rank, ..provisional });
                 continue;
             };
             // An earlier scan may have seen the turn under way, without this id.
             sink.add_usage(Claim {
                 key: key!(COPILOT.id, "response", id, index),
                 revision,
+                rank,
                 ..provisional.clone()
             });
             sink.add_usage(Claim { void: true, revision: i64::MAX, fact: Usage::default(), ..provisional });
