@@ -244,7 +244,13 @@ fn notes(found: &Reconciliation, sum: &ProviderSummary) -> Vec<String> {
         ));
     }
     for (provider, totals) in &apart.paid_by_plan {
-        notes.push(format!("Set apart: a plan paid for {} at {provider}.", totals::in_words(totals)));
+        let less = match crate::query::reconcile::overage(&found.rows, provider).try_into() {
+            Ok(overage @ 1..) => {
+                format!(", less {} beyond its allowance", Cell::amount(Some(overage)).show(true))
+            }
+            _ => String::new(),
+        };
+        notes.push(format!("Set apart: a plan paid for {} at {provider}{less}.", totals::in_words(totals)));
     }
     if apart.without_biller.observations > 0 {
         notes.push(format!(

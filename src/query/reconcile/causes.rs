@@ -82,8 +82,8 @@ pub(super) fn of(row: &Row, is_charged: bool) -> (Cause, i64) {
         Some([0, 0]) if row.has_other_cache_counts() => Cause::Unexplained,
         Some([0, 0]) => Cause::Price,
         None if totals.observations == 0 || lacks_output(row) => Cause::MissingUsage,
-        None if row.has_overage && difference > Some(0) => Cause::MissingUsage,
-        None if row.has_overage => Cause::NotBilled,
+        None if row.overage_nano_usd.is_some() && difference > Some(0) => Cause::MissingUsage,
+        None if row.overage_nano_usd.is_some() => Cause::NotBilled,
         None => Cause::Unexplained,
         Some(gaps) => return of_token_gaps(row, gaps),
     };

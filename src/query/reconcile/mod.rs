@@ -25,6 +25,12 @@ pub struct Reconciliation {
     pub set_apart: SetApart,
 }
 
+/// What a plan's allowance left to pay in these rows.
+pub fn overage(rows: &[Row], provider: &str) -> u64 {
+    let own = rows.iter().filter(|row| row.place.provider == provider);
+    own.filter_map(|row| row.overage_nano_usd).fold(0, u64::saturating_add)
+}
+
 pub struct Row {
     pub place: Place,
     /// `None` unless it is for one model.
@@ -37,8 +43,8 @@ pub struct Row {
     pub is_bill_an_estimate: bool,
     /// The bill charges only what a plan's allowance did not cover.
     pub has_allowance: bool,
-    /// The ledger's dollars are its own count of the bill's units, less that allowance.
-    has_overage: bool,
+    /// The ledger's own count of the bill's units, less that allowance. It is among the ledger's dollars.
+    overage_nano_usd: Option<u64>,
     pub cause: Cause,
     /// Where the tokens differ: the part of the difference that they do not account for.
     pub price_part: i64,
@@ -78,7 +84,7 @@ impl Row {
     }
 
     fn new(place: Place, day: &BilledDay, charge: Option<&Charge>, mut ledger: Used) -> Self {
-        let has_overage = charge.is_some_and(|charge| ledger.charge_overage(&charge.figures));
+        let overage_nano_usd = charge.and_then(|charge| ledger.charge_overage(&charge.figures));
         let none = Figures {
             nano_usd: day.has_dollars.then_some(0),
             input: day.has_tokens.then_some(0),
@@ -101,7 +107,7 @@ impl Row {
             bill: charge.map_or(none, known),
             is_bill_an_estimate: day.is_estimate,
             has_allowance: day.lists_plan_usage,
-            has_overage,
+            overage_nano_usd,
             cause: Cause::Match,
             price_part: 0,
         };

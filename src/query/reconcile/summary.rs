@@ -135,6 +135,7 @@ pub(super) fn by_provider<'a>(
             (|| rows.iter().filter(|row| row.place.provider == *provider), apart.uncovered.get(provider));
         let has_bill = covered.contains(provider);
         let nothing = (has_bill && own().next().is_none()).then_some(0);
+        let on_plan = apart.paid_by_plan.get(provider).and_then(|totals| totals.list.get());
         let mut summary = ProviderSummary {
             provider: provider.clone(),
             has_bill,
@@ -143,7 +144,7 @@ pub(super) fn by_provider<'a>(
             bill_nano_usd: nothing,
             uncovered_days: uncovered.map_or(0, |(days, _)| days.len()),
             uncovered_nano_usd: uncovered.and_then(|(_, totals)| totals.cost.get()),
-            plan_nano_usd: apart.paid_by_plan.get(provider).and_then(|totals| totals.list.get()),
+            plan_nano_usd: on_plan.map(|worth| worth.saturating_sub(super::overage(rows, provider))),
             ..ProviderSummary::default()
         };
         own().for_each(|row| summary.add_row(row));

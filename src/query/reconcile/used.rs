@@ -53,17 +53,15 @@ impl Used {
         }
     }
 
-    /// Charges for the usage on a plan, less the allowance that the bill gives. Says whether the agent recorded its worth.
-    pub(super) fn charge_overage(&mut self, bill: &Figures) -> bool {
-        let Some((gross, net)) = bill.list_nano_usd.zip(bill.nano_usd).filter(|(_, net)| *net > 0) else {
-            return false;
-        };
+    /// Charges for the usage on a plan, less the allowance that the bill gives. `None` if no agent recorded its worth.
+    pub(super) fn charge_overage(&mut self, bill: &Figures) -> Option<u64> {
+        let (gross, net) = bill.list_nano_usd.zip(bill.nano_usd).filter(|(_, net)| *net > 0)?;
         // An agent may record both units, and a bill is in one.
         let worths = self.plan_nano_usd.into_iter().filter_map(|worth| i64::try_from(worth).ok());
-        let worth = worths.filter(|worth| *worth > 0).min_by_key(|worth| worth.abs_diff(gross));
-        let overage = worth.map(|worth| worth.saturating_sub(gross.saturating_sub(net)).max(0));
-        self.moved_nano_usd = self.moved_nano_usd.saturating_add(overage.unwrap_or(0));
-        overage.is_some()
+        let worth = worths.filter(|worth| *worth > 0).min_by_key(|worth| worth.abs_diff(gross))?;
+        let overage = worth.saturating_sub(gross.saturating_sub(net).max(0)).max(0);
+        self.moved_nano_usd = self.moved_nano_usd.saturating_add(overage);
+        Some(overage.cast_unsigned())
     }
 
     fn add_plan_usage(&mut self, more: [u64; 2]) {

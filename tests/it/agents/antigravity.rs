@@ -72,7 +72,8 @@ fn write_ids(world: &World, conversation: &str, generations: &[&[u64]]) {
 
 #[test]
 fn records_that_share_any_id_are_one_request() {
-    let histories: [&[(&str, &[&[u64]])]; 5] = [
+    type Save<'a> = (&'a str, &'a [&'a [u64]]);
+    let histories: [&[Save]; 5] = [
         &[("a", &[&[11], &[7], &[7, 11]])],
         &[("a", &[&[7]]), ("a", &[&[7, 11]])],
         &[("a", &[&[7]]), ("b", &[&[7, 11]])],

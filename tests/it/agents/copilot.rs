@@ -273,6 +273,8 @@ fn githubs_bill_is_held_to_credits_or_premium_requests_less_its_allowance() {
             format!("date,model,unit_type,gross_amount,net_amount\n2026-10-06,GPT-5,{bill}\n"),
         );
         world.stdout(&["bills", "add", "github.csv"]);
+        let said = world.run(&["reconcile", "2026-10"]).stdout.replace('\n', " ");
+        assert!(said.contains(&format!("less ${usd:.2} beyond its allowance")), "{said}");
         let report: Value = world.run(&["reconcile", "2026-10", "--json"]).stdout.parse().unwrap();
         assert_has(
             &report,
