@@ -221,8 +221,15 @@ impl BilledDay {
         for subject in BTreeSet::from_iter(priced.keys().chain(counted.keys())) {
             let [priced, counted] =
                 [&priced, &counted].map(|charges| charges.get(subject).cloned().unwrap_or_default());
-            let Figures { nano_usd, list_nano_usd, rounding_nano_usd, .. } = priced.figures;
-            let figures = Figures { nano_usd, list_nano_usd, rounding_nano_usd, ..counted.figures };
+            let Figures { nano_usd, list_nano_usd, rounding_nano_usd, premium_thousandths, .. } =
+                priced.figures;
+            let figures = Figures {
+                nano_usd,
+                list_nano_usd,
+                rounding_nano_usd,
+                premium_thousandths,
+                ..counted.figures
+            };
             self.charges.entry(subject.clone()).or_default().add(Charge {
                 figures,
                 names: &priced.names | &counted.names,

@@ -9,7 +9,7 @@ use super::{LedgerFile, Snapshot};
 
 const FILE_COLUMNS: &str = "id, bill, digest, account, format, name, first_day, last_day, has_more, has_dollars, has_tokens, has_models";
 const LINE_COLUMNS: &str = "time, model, item, request, upstream, nano_usd, list_nano_usd, own_key_nano_usd, \
-                            rounding_nano_usd, input, cache_read, cache_write, cache_write_1h, output, uncounted";
+                            rounding_nano_usd, input, cache_read, cache_write, cache_write_1h, output, uncounted, premium";
 
 /// One export, or one saved page of a reply.
 #[derive(Debug, Clone, Default)]
@@ -186,7 +186,7 @@ fn put_file(database: &Connection, file: &BillFile) -> Result<()> {
 
 fn add_line(database: &Connection, file: i64, line: &Line) -> Result<()> {
     let Line { millis, model, item, request, upstream, figures } = line;
-    let sql = "INSERT INTO bill_lines VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)";
+    let sql = "INSERT INTO bill_lines VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)";
     let count = |count: Option<u64>| count.map(|count| i64::try_from(count).unwrap_or(i64::MAX));
     let values = params![
         file,
@@ -205,6 +205,7 @@ fn add_line(database: &Connection, file: i64, line: &Line) -> Result<()> {
         count(figures.cache_write_1h),
         count(figures.output),
         figures.uncounted,
+        count(figures.premium_thousandths),
     ];
     database.prepare_cached(sql)?.execute(values).map(drop)
 }
@@ -227,6 +228,7 @@ fn read_line(row: &Row) -> Result<Line> {
             cache_write_1h: row.get(12)?,
             output: row.get(13)?,
             uncounted: row.get(14)?,
+            premium_thousandths: row.get(15)?,
         },
     })
 }

@@ -52,6 +52,8 @@ pub struct Figures {
     pub output: Option<u64>,
     /// How many of the lines charge for tokens that they do not count.
     pub uncounted: u64,
+    /// Only where it charges for GitHub's premium requests. 0 if it does not say how many.
+    pub premium_thousandths: Option<u64>,
 }
 
 impl Figures {
@@ -94,6 +96,7 @@ impl AddAssign for Figures {
             cache_write_1h: counts(self.cache_write_1h, other.cache_write_1h),
             output: counts(self.output, other.output),
             uncounted: self.uncounted.saturating_add(other.uncounted),
+            premium_thousandths: counts(self.premium_thousandths, other.premium_thousandths),
         };
     }
 }

@@ -217,7 +217,8 @@ CREATE TABLE bill_lines (
     cache_write       INTEGER,
     cache_write_1h    INTEGER,
     output            INTEGER,
-    uncounted         INTEGER NOT NULL
+    uncounted         INTEGER NOT NULL,
+    premium           INTEGER               -- GitHub's premium requests, in thousandths
 ) STRICT;
 CREATE INDEX bill_lines_file ON bill_lines (file);
 

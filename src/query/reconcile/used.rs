@@ -13,9 +13,6 @@ use crate::bills::{Billed, Place, Subject};
 use crate::pricing::{Basis, Price, Rates};
 use crate::query::{Selection, Totals};
 
-/// GitHub's price is four cents.
-const NANO_USD_PER_PREMIUM_THOUSANDTH: u64 = 40_000;
-
 #[derive(Debug, Clone, Default)]
 pub struct Used {
     pub totals: Totals,
@@ -29,8 +26,8 @@ pub struct Used {
     /// Fees for searches, which a bill has apart from their model: they leave that row and join this.
     /// And what a plan's allowance left to pay.
     moved_nano_usd: i64,
-    /// What its agent recorded of the usage on a plan: in credits, and in premium requests.
-    plan_nano_usd: [u64; 2],
+    /// What each session on a plan has recorded: nano-dollars of credits, and thousandths of premium requests.
+    on_plan: BTreeMap<String, [u64; 2]>,
 }
 
 impl Used {
@@ -53,23 +50,31 @@ impl Used {
         }
     }
 
-    /// Charges for the usage on a plan, less the allowance that the bill gives. `None` if no agent recorded its worth.
+    /// Charges for the usage on a plan, less the allowance that the bill gives. `None` unless each session has
+    /// recorded the bill's unit.
     pub(super) fn charge_overage(&mut self, bill: &Figures) -> Option<u64> {
         let (gross, net) = bill.list_nano_usd.zip(bill.nano_usd).filter(|(_, net)| *net > 0)?;
-        // An agent may record both units, and a bill is in one.
-        let worths = self.plan_nano_usd.into_iter().filter_map(|worth| i64::try_from(worth).ok());
-        let worth = worths.filter(|worth| *worth > 0).min_by_key(|worth| worth.abs_diff(gross))?;
-        let overage = worth.saturating_sub(gross.saturating_sub(net).max(0)).max(0);
+        let recorded = |unit: usize| {
+            let sessions = || self.on_plan.values().map(|units| units[unit]);
+            sessions().reduce(u64::saturating_add).filter(|_| sessions().all(|count| count > 0))
+        };
+        let worth = match bill.premium_thousandths {
+            None => i128::from(recorded(0)?),
+            Some(billed) => (i128::from(recorded(1)?) * i128::from(gross)).checked_div(billed.into())?,
+        };
+        let allowance = gross.saturating_sub(net).max(0);
+        let overage = i64::try_from(worth).ok()?.saturating_sub(allowance).max(0);
         self.moved_nano_usd = self.moved_nano_usd.saturating_add(overage);
         Some(overage.cast_unsigned())
     }
 
-    fn add_plan_usage(&mut self, more: [u64; 2]) {
-        self.plan_nano_usd = [0, 1].map(|unit| self.plan_nano_usd[unit].saturating_add(more[unit]));
+    fn add_plan_usage(&mut self, session: String, more: [u64; 2]) {
+        let units = self.on_plan.entry(session).or_default();
+        *units = [0, 1].map(|unit| units[unit].saturating_add(more[unit]));
     }
 
     fn add(&mut self, other: Self) {
-        self.add_plan_usage(other.plan_nano_usd);
+        other.on_plan.into_iter().for_each(|(session, units)| self.add_plan_usage(session, units));
         self.totals += other.totals;
         self.agents.extend(other.agents);
         self.cache_write_1h = self.cache_write_1h.saturating_add(other.cache_write_1h);
@@ -175,8 +180,11 @@ pub(super) fn by_place(
         let used = all.entry(place).or_default();
         used.totals += totals;
         if group.billing == Some(Billing::Subscription) && lists_plan_usage {
-            let premium = u64::from(claim.fact.premium_thousandths) * NANO_USD_PER_PREMIUM_THOUSANDTH;
-            used.add_plan_usage([claim.fact.cost.map_or(0, |cost| cost.nano_usd), premium]);
+            let credits = claim.fact.cost.map_or(0, |cost| cost.nano_usd);
+            used.add_plan_usage(
+                group.session().1.to_owned(),
+                [credits, claim.fact.premium_thousandths.into()],
+            );
         }
         used.moved_nano_usd = used.moved_nano_usd.saturating_sub(fee);
         used.cache_write_1h =

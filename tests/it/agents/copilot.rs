@@ -209,8 +209,18 @@ fn premium_requests_are_kept_once_from_records_or_from_totals() {
     let lines =
         [start("1.0.102"), record(1, "user", 700), record(2, "agent", 800), shutdown(3, [2, 1500, 3, 0])];
     let itemised = world_of(&lines);
-    write_rows(&itemised, "(700, 1, NULL, '2026-10-06T09:00:01Z')");
     assert_eq!(json!(itemised.exported("premium_requests")), json!([0.33, null]));
+    let rows_only = World::new();
+    for world in [&itemised, &rows_only] {
+        write_rows(world, "(700, 1, NULL, '2026-10-06T09:00:01Z'), (800, 2, NULL, '2026-10-06T09:00:02Z')");
+        let sql = "ALTER TABLE assistant_usage_events ADD request_multiplier DEFAULT 0.33; \
+                   UPDATE assistant_usage_events SET initiator = iif(rowid = 1, 'user', 'agent')";
+        rusqlite::Connection::open(world.path(".copilot/session-store.db"))
+            .unwrap()
+            .execute_batch(sql)
+            .unwrap();
+        assert_eq!(json!(world.exported("premium_requests")), json!([0.33, null]));
+    }
     assert_eq!(json!(redacted(&itemised).exported("premium_requests")), json!([0.33, null]));
 
     let summed = world_of(&[start("1.0.60"), reply(1, 10), shutdown(2, [1, 900, 10, 0])]);
@@ -262,15 +272,17 @@ fn githubs_bill_is_held_to_credits_or_premium_requests_less_its_allowance() {
     // 50 credits, and one premium request of four cents.
     let lines = [start("1.0.60"), reply(1, 10), shutdown(2, [1, 900, 10, 50_000_000_000])];
     for (bill, cause, usd) in [
-        ("ai-credits,0.50,0.20", "match", 0.2),
-        ("requests,0.04,0.04", "match", 0.04),
-        ("ai-credits,0.60,0.30", "missing_usage", 0.2),
-        ("ai-credits,0.45,0.15", "not_billed", 0.2),
+        ("ai-credits,50,0.50,0.20", "match", 0.2),
+        ("requests,1,0.04,0.04", "match", 0.04),
+        ("ai-credits,60,0.60,0.30", "missing_usage", 0.2),
+        ("ai-credits,45,0.45,0.15", "not_billed", 0.2),
+        ("ai-credits,4,0.04,0.04", "not_billed", 0.5),
+        ("requests,12.5,0.50,0.50", "missing_usage", 0.04),
     ] {
         let world = world_of(&lines);
         world.write(
             "github.csv",
-            format!("date,model,unit_type,gross_amount,net_amount\n2026-10-06,GPT-5,{bill}\n"),
+            format!("date,model,unit_type,quantity,gross_amount,net_amount\n2026-10-06,GPT-5,{bill}\n"),
         );
         world.stdout(&["bills", "add", "github.csv"]);
         let said = world.run(&["reconcile", "2026-10"]).stdout.replace('\n', " ");
@@ -300,4 +312,29 @@ fn totals_by_model_replace_what_a_scan_saw_of_their_turn() {
     }
     assert_has(&world.totals(), json!({"conflicts": 0, "tokens": {"input": 1700, "output": 950}}));
     assert_same_when_grown("copilot/vscode");
+}
+
+#[test]
+fn a_fork_does_not_repeat_what_a_rewind_removed_from_its_original() {
+    let world =
+        world_of(&[start("1.0.102"), record(1, "user", 700), with_snapshot(shutdown(9, [2, 1500, 3, 0]))]);
+    let start = event(0, "session.start", json!({"sessionId": "s2", "startTime": "2026-10-06T09:00:03Z"}));
+    let lines =
+        [start, record(1, "user", 700), record(4, "user", 900), with_snapshot(shutdown(5, [3, 2400, 7, 0]))];
+    world.write(&LOG.replace("s1", "s2"), json_lines(&lines));
+    assert_has(&world.totals(), json!({"requests": 3, "tokens": {"input": 2400, "output": 7}}));
+}
+
+#[test]
+fn a_session_that_records_no_premium_requests_is_not_called_missing_usage() {
+    let world = world_of(&[start("1.0.60"), reply(1, 10), shutdown(2, [1, 900, 10, 0])]);
+    let turn = json!({"requestId": "r1", "timestamp": 1_791_277_200_000_i64, "modelId": "copilot/gpt-5", "completionTokens": 9});
+    world.write(CHAT, json_lines(&[json!({"kind": 0, "v": {"sessionId": "c1", "requests": [turn]}})]));
+    world.write(
+        "github.csv",
+        "date,model,unit_type,quantity,gross_amount,net_amount\n2026-10-06,GPT-5,requests,2,0.08,0.08\n",
+    );
+    world.stdout(&["bills", "add", "github.csv"]);
+    let said = world.run(&["reconcile", "2026-10"]).stdout;
+    assert!(said.contains("allowance") && !said.contains("machines"), "{said}");
 }

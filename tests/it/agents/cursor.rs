@@ -99,6 +99,6 @@ fn an_unknown_kind_with_an_amount_is_not_taken_as_free() {
     let world = scanned(&[format!("{HEADER}\n2026-10-06T09:00:00Z,,Pro Overage,gpt-5,1,2,4,8,15,0.50\n")]);
     assert_eq!(json!(world.exported("billing")), json!([null]));
     assert_has(&world.totals(), json!({"cost": {"recorded": 0.5}}));
-    world.stdout(&["bills", "add", "exports/0.csv"]);
-    assert_has(&world.json(&["reconcile", "2026-10"]), json!({"rows": [{"bill": {"usd": null}}]}));
+    let refusal = world.run(&["bills", "add", "exports/0.csv"]);
+    assert!(refusal.code == 2 && refusal.stderr.contains("write On-Demand"), "{refusal:?}");
 }

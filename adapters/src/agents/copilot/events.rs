@@ -160,7 +160,7 @@ impl Events {
 
     fn record(&mut self, event: &Event, data: &Data, at: At, sink: &mut Sink) {
         self.has_usage = true;
-        self.run.recorded();
+        self.run.recorded(Some(at.time.millis) < self.main.context.session_started);
         let stored: Watched<Metered> = data.usage.object().unwrap_or_default();
         let agent = self.agent(event, data, stored.model);
         let context = agent.context_mut();

@@ -2,7 +2,7 @@
 //! VS Code keeps a file for each chat.
 //!
 //! GitHub charges credits or premium requests, not tokens. Credits are a recorded cost. Premium requests
-//! are no money, and only show that a subscription paid.
+//! are no money, and are kept as a count.
 
 mod allowlist;
 mod chat;

@@ -57,13 +57,14 @@ pub(super) struct Run {
     unsettled: Vec<Reply>,
     resumed: Option<i64>,
     last_exit: Option<i64>,
-    /// The last totals may be of one run, so that later ones include more than those.
-    has_partial_readings: bool,
+    /// The next totals may include requests that count elsewhere: an older version's runs, or a fork's original.
+    has_foreign_past: bool,
     readings: BTreeMap<String, Reading>,
 }
 
 impl Run {
-    pub fn recorded(&mut self) {
+    pub fn recorded(&mut self, is_copy: bool) {
+        self.has_foreign_past |= is_copy;
         (self.is_itemised, self.records) = (true, self.records.saturating_add(1));
     }
 
@@ -121,11 +122,11 @@ impl Run {
         }
         // Records leave the totals nothing to add, unless a rewind has removed some.
         let requests = totals.iter().filter_map(|(_, own, _)| own.requests).fold(0, u64::saturating_add);
-        let lacks_records = requests > self.records && !self.has_partial_readings;
+        let lacks_records = requests > self.records && !self.has_foreign_past;
         if is_cumulative && self.replies.is_empty() && !lacks_records {
             totals.clear();
         }
-        self.has_partial_readings = !is_cumulative;
+        self.has_foreign_past = !is_cumulative;
         for (model, own, after) in totals {
             let mut context = Arc::clone(&context);
             Arc::make_mut(&mut context).model = Some(model.clone());

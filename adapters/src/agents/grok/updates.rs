@@ -159,6 +159,7 @@ impl Updates {
         if parts.is_empty() {
             parts.push((None, whole));
         }
+        let is_split = parts.len() > 1;
         for (model, part) in parts {
             let key =
                 key!(GROK.id, stamp.json(), update.prompt_id.json(), model.as_deref().unwrap_or_default());
@@ -166,7 +167,6 @@ impl Updates {
                 Usage { tools: std::mem::take(&mut turn.tools), ..part.usage(&whole, at.position, sink) };
             let mut claim = self.conversation.claim(key, at, usage);
             let context = Arc::make_mut(&mut claim.context);
-            let is_of_one_model = model.is_some();
             context.model = model.or(context.model.take());
             let of_model =
                 |session: &str| tag!(GROK.id, session, context.model.as_deref().unwrap_or_default());
@@ -183,11 +183,7 @@ impl Updates {
                 );
             }
             for child in turn.subagents.keys() {
-                nest(
-                    key!(key, child),
-                    if is_of_one_model { of_model(child) } else { of_all(child) },
-                    key.tag(),
-                );
+                nest(key!(key, child), if is_split { of_model(child) } else { of_all(child) }, key.tag());
                 // A subagent that goes on from an earlier one begins with copies of its turns.
                 claim.fact.covers =
                     Some(Cover { after: Some(turn.started.saturating_sub(1)), ..Cover::all_of(key.tag()) });

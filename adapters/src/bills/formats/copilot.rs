@@ -23,6 +23,9 @@ pub(super) fn usage(row: &Row) -> Result<Entry, Fault> {
     let figures = Figures {
         nano_usd: Some(row.need("net_amount", Row::dollars)?),
         list_nano_usd: row.dollars("gross_amount")?,
+        premium_thousandths: unit
+            .contains("request")
+            .then(|| row.count_in("quantity", 1000).ok().flatten().unwrap_or(0)),
         ..tokens
     };
     let item = (!is_for_a_model).then(|| row.name("sku").unwrap_or(unit));

@@ -45,7 +45,12 @@ pub(crate) enum Kind {
 }
 
 pub(super) fn entry(row: &Row) -> Result<Entry, Fault> {
-    Event::of(row).map(Entry::Event)
+    match Event::of(row)? {
+        Event { kind: Kind::Unknown, .. } => {
+            Err(row.fault("Kind", "is not known; write On-Demand if it was charged for, and Included if not"))
+        }
+        event => Ok(Entry::Event(event)),
+    }
 }
 
 impl Event {
@@ -111,11 +116,7 @@ impl Event {
     }
 
     pub(in crate::bills) fn line(&self, key: Key) -> Line {
-        let nano_usd = match self.kind {
-            Kind::Charged => self.nano_usd,
-            Kind::Unknown => None,
-            Kind::Included | Kind::OwnKey | Kind::Waived => Some(0),
-        };
+        let nano_usd = if self.kind == Kind::Charged { self.nano_usd } else { Some(0) };
         Line {
             model: self.model.clone(),
             item: (self.model.is_none() && !self.has_counts()).then(|| "other".to_owned()),
@@ -137,7 +138,7 @@ impl Kind {
             () if has(&["error", "abort", "no charge", "not charged"]) => Some(Self::Waived),
             () if has(&["demand", "based"]) => Some(Self::Charged),
             () if has(&["key"]) => Some(Self::OwnKey),
-            () => has(&["included", "free"]).then_some(Self::Included),
+            () => has(&["included", "free", "subscription"]).then_some(Self::Included),
         }
     }
 }
