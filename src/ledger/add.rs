@@ -84,7 +84,7 @@ impl<T: Stored> Table<'_, T> {
             stored.extend(lenders);
         }
         if let Some(label) = intake.machine
-            && let Some(earlier) = self.earlier_label(&stored, label)?
+            && let Some(earlier) = self.earlier_label(&stored, label, intake.restatement.as_ref())?
         {
             let labelled = incoming.iter_mut().filter(|record| record.provenance.machine == label);
             labelled.for_each(|record| record.relabel(earlier));
@@ -95,14 +95,20 @@ impl<T: Stored> Table<'_, T> {
     }
 
     /// A record keeps the label under which this ledger first read it.
-    fn earlier_label<'r>(&self, stored: &'r [Record<T>], label: &str) -> Result<Option<&'r str>> {
+    fn earlier_label<'r>(
+        &self,
+        stored: &'r [Record<T>],
+        label: &str,
+        restatement: Option<&Restatement>,
+    ) -> Result<Option<&'r str>> {
         if stored.iter().any(|record| record.provenance.machine == label) {
             return Ok(None);
         }
         let mut is_own =
             self.database.prepare_cached("SELECT 1 FROM sources WHERE id = ? AND merged_from = ''")?;
         for record in stored {
-            if is_own.exists([record.source])? {
+            // A merged copy may have taken the place of this file's own claim.
+            if restatement.is_some_and(|file| file.has_said(record)) || is_own.exists([record.source])? {
                 return Ok(Some(&record.provenance.machine));
             }
         }

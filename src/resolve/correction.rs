@@ -77,6 +77,10 @@ impl Restatement {
         Self { source, before, now, at, is_whole, corrected: Vec::new() }
     }
 
+    pub fn has_said<T: Fact>(&self, record: &Record<T>) -> bool {
+        self.before.has_value(digest(record))
+    }
+
     /// Marks what has changed about one key of one origin.
     pub fn compare<T: Fact>(&mut self, stored: &mut [Record<T>], incoming: &mut [Record<T>]) {
         // Only a backup, or an earlier format of the ledger, has read these in this file. Once this ledger

@@ -83,6 +83,8 @@ impl Copy {
 struct Model {
     /// Each output that was read, with the revision that it was read in.
     seen: BTreeSet<(Request, i64, u64)>,
+    /// Each output that a copy has had, by the name of its folder.
+    said: BTreeSet<(Request, u64, u64)>,
     /// When a file went from one output to another.
     corrections: BTreeSet<(u64, Request, u64, u64)>,
     labels: BTreeSet<(Request, String)>,
@@ -92,6 +94,7 @@ struct Model {
 impl Model {
     fn merge(&mut self, other: &Self) {
         self.seen.extend(&other.seen);
+        self.said.extend(&other.said);
         self.corrections.extend(&other.corrections);
         self.labels.extend(other.labels.clone());
         self.with_project.extend(&other.with_project);
@@ -99,17 +102,16 @@ impl Model {
 
     fn forget(&mut self, session: &str) {
         self.seen.retain(|(request, ..)| request.0 != session);
+        self.said.retain(|(request, ..)| request.0 != session);
         self.corrections.retain(|(_, request, ..)| request.0 != session);
         self.labels.retain(|(request, _)| request.0 != session);
         self.with_project.retain(|request| request.0 != session);
     }
 
-    /// Of a request that it has read again since.
+    /// In a copy where it has read another since.
     fn has_forgotten_an_output_of(&self, earlier: &Self) -> bool {
-        earlier.seen.iter().any(|&(request, _, output)| {
-            let own: Vec<_> = self.seen.iter().filter(|seen| seen.0 == request).map(|seen| seen.2).collect();
-            !own.is_empty() && !own.contains(&output)
-        })
+        let mut forgotten = earlier.said.difference(&self.said);
+        forgotten.any(|gone| self.said.iter().any(|own| (own.0, own.1) == (gone.0, gone.1)))
     }
 
     /// An output counts unless the last correction that names it took it away. Then the latest
@@ -186,6 +188,7 @@ impl Run {
             for (number, &output) in copy.outputs.iter().enumerate() {
                 let request = (copy.session, number);
                 self.model.seen.insert((request, copy.revision, output));
+                self.model.said.insert((request, *name, output));
                 let earlier = before.get(number).filter(|earlier| **earlier != output);
                 self.model
                     .corrections
@@ -284,7 +287,7 @@ impl Run {
             "relabel" => self.label = self.random.lowercase().to_string(),
             "back up" => self.back_up(),
             "merge" => {
-                // A forgotten output would come back as one copy's past, and the model cannot tell which.
+                // A backup keeps one source for each claim, so a forgotten output may or may not come back as a copy's past.
                 let backup = self.random.choice(self.backups.clone());
                 if let Some(backup) =
                     backup.filter(|(_, model)| !self.model.has_forgotten_an_output_of(model))
@@ -302,7 +305,8 @@ impl Run {
 #[test]
 fn every_figure_is_what_the_model_says() {
     let runs = std::env::var("TOKLEDGER_MODEL_RUNS").map_or(40, |runs| runs.parse().unwrap());
-    for seed in 0..runs {
+    // Few seeds merge an own backup between a `forget`, a new label and a correction, as the last does.
+    for seed in (0..runs).chain([636]) {
         let mut run = Run {
             folder: tempfile::tempdir().unwrap(),
             random: fastrand::Rng::with_seed(seed),
