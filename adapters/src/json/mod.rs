@@ -4,6 +4,7 @@
 //! unescaped only when asked for.
 
 mod cursor;
+mod objects;
 mod parse;
 mod records;
 mod strings;
@@ -13,6 +14,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::marker::PhantomData;
 
+pub(crate) use objects::Objects;
 pub(crate) use parse::parse;
 pub(crate) use records::records;
 use serde::de::{self, IgnoredAny, MapAccess, SeqAccess, Visitor};
@@ -26,8 +28,7 @@ pub(crate) struct Raw<'a>(&'a str);
 impl<'de: 'a, 'a> Deserialize<'de> for Raw<'a> {
     #[inline]
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let json = deserializer.deserialize_newtype_struct(parse::RAW, AsWritten)?;
-        Ok(Self(if json == "null" { "" } else { json }))
+        deserializer.deserialize_newtype_struct(parse::RAW, AsWritten).map(Self::of)
     }
 }
 
@@ -52,6 +53,11 @@ impl<'de> Visitor<'de> for AsWritten {
 }
 
 impl<'a> Raw<'a> {
+    #[inline]
+    fn of(json: &'a str) -> Self {
+        Self(if json == "null" { "" } else { json })
+    }
+
     /// The value's JSON, with its quotes and escapes: enough to hash it, or to find a plain phrase.
     pub fn json(self) -> &'a str {
         self.0

@@ -10,6 +10,8 @@ use super::cursor::Cursor;
 
 /// A newtype of this name is given its value's text as written.
 pub(super) const RAW: &str = "Raw";
+/// Likewise, unless the value is an array.
+pub(super) const ARRAY_OR_RAW: &str = "ArrayOrRaw";
 
 /// `None` if `text` is not JSON, or not of the shape of `T`.
 pub(crate) fn parse<'a, T: Deserialize<'a>>(text: &'a str) -> Option<T> {
@@ -48,10 +50,10 @@ impl<'de> Deserializer<'de> for &mut Parser<'de> {
 
     #[inline]
     fn deserialize_newtype_struct<V: Visitor<'de>>(self, name: &str, visitor: V) -> Result<V::Value, Error> {
-        if name == RAW {
-            visitor.visit_borrowed_str(valid(self.0.value())?)
-        } else {
-            visitor.visit_newtype_struct(self)
+        match name {
+            ARRAY_OR_RAW if self.0.peek() == Some(b'[') => self.deserialize_any(visitor),
+            RAW | ARRAY_OR_RAW => visitor.visit_borrowed_str(valid(self.0.value())?),
+            _ => visitor.visit_newtype_struct(self),
         }
     }
 

@@ -10,7 +10,7 @@ use super::session::{Message, USER_INPUT};
 use super::{legacy_edits, legacy_usage};
 use crate::agents::ui_messages::millis_in_id;
 use crate::drift::Watched;
-use crate::json::Object;
+use crate::json::{Object, Raw};
 use crate::record::key;
 use crate::{Claim, Context, Cost, Cover, Edit, Sink, Time, Usage};
 
@@ -28,9 +28,8 @@ pub(super) fn copied_length(messages: &[Object<Message>], is_marked: bool) -> us
         let opens_it = |text: &str| {
             text.starts_with(WARNING) || (!text.starts_with(USER_INPUT) && text.contains(WARNING))
         };
-        message.role.is("user")
-            && message.content.json().contains(WARNING)
-            && message.texts().any(|text| opens_it(&text))
+        let mentions = message.texts().filter(|text| text.json().contains(WARNING));
+        message.role.is("user") && mentions.filter_map(Raw::text).any(|text| opens_it(&text))
     };
     let warning = messages().position(|message| message.is_some_and(is_warning));
     warning.map_or(if is_marked { undated } else { 0 }, |index| index + 1)
@@ -71,7 +70,7 @@ pub(super) fn read(
         sink.add_usage(Claim::new(identity, &context, time, position, usage));
     }
     for (position, message) in copied().filter(|(_, message)| message.role.is("user")) {
-        let texts: Vec<_> = message.texts().collect();
+        let texts: Vec<_> = message.texts().filter_map(Raw::text).collect();
         for (index, (edit, verdict)) in texts.iter().flat_map(|text| legacy_edits::results(text)).enumerate()
         {
             let edit = Edit { stands_in_for: Some(scope), ..edit.with(verdict) };

@@ -1,6 +1,5 @@
 //! The messages of one SDK session.
 
-use std::borrow::Cow;
 use std::sync::Arc;
 
 use serde::Deserialize;
@@ -8,7 +7,7 @@ use serde::Deserialize;
 use super::metrics::{self, Cache, Metrics};
 use super::{providers, tools};
 use crate::drift::Watched;
-use crate::json::{Object, Raw};
+use crate::json::{Object, Objects, Raw};
 use crate::record::key;
 use crate::{Claim, Context, Key, Purpose, Sink, Time, ToolCalls, Twin, Usage};
 
@@ -24,7 +23,7 @@ pub(super) struct Message<'a> {
     pub id: Raw<'a>,
     pub role: Raw<'a>,
     pub ts: Raw<'a>,
-    pub content: Raw<'a>,
+    content: Objects<'a, Block<'a>>,
     pub model_info: Object<ModelInfo<'a>>,
     pub metrics: Raw<'a>,
     metadata: Object<Metadata<'a>>,
@@ -60,10 +59,9 @@ pub(super) struct Block<'a> {
 
 impl<'a> Message<'a> {
     /// Its texts and tool results, whether `content` is a string or a list of blocks.
-    pub fn texts(&self) -> impl Iterator<Item = Cow<'a, str>> {
-        let blocks =
-            self.content.objects::<Block>().filter_map(|block| block.text.text().or(block.content.text()));
-        self.content.text().into_iter().chain(blocks)
+    pub fn texts(&self) -> impl Iterator<Item = Raw<'a>> {
+        let of_block = |block: &Block<'a>| if block.text.is_absent() { block.content } else { block.text };
+        [self.content.other].into_iter().chain(self.content.items.iter().map(of_block))
     }
 }
 
@@ -123,9 +121,8 @@ pub(super) fn read(session: Session, messages: &[Object<Message>], skip: usize, 
 
 impl Walk {
     fn user_message(&mut self, message: &Message, position: u64, sink: &mut Sink) {
-        let blocks: Vec<Block> = message.content.objects().collect();
         let mut has_result = false;
-        for result in blocks.iter().filter(|block| block.kind.is("tool_result")) {
+        for result in message.content.items.iter().filter(|block| block.kind.is("tool_result")) {
             has_result = true;
             let id = result.tool_use_id.text().unwrap_or_default();
             self.edits.answered(&id, result.content, result.is_error.is_true(), sink);
@@ -137,7 +134,7 @@ impl Walk {
         if has_result || is_injected || self.session.context.purpose != Purpose::Main {
             return;
         }
-        let tagged = message.texts().find(|text| text.starts_with(USER_INPUT));
+        let tagged = message.texts().filter_map(Raw::text).find(|text| text.starts_with(USER_INPUT));
         if let Some(text) = &tagged {
             (self.tags_user_input, self.edits.is_planning) = (true, text.starts_with(PLAN_INPUT));
         }
@@ -161,7 +158,7 @@ impl Walk {
 
         let (mut calls, mut witness, mut has_reasoning) = (ToolCalls::default(), None, false);
         self.read_calls.clear();
-        for block in message.content.objects::<Block>() {
+        for block in &message.content.items {
             has_reasoning |= block.kind.is("thinking") || block.kind.is("redacted_thinking");
             if !block.kind.is("tool_use") {
                 continue;
