@@ -23,8 +23,8 @@ fn kept(name: &str) -> Vec<u8> {
     fs::read(path).unwrap_or_else(|_| panic!("each version of the format needs its {name}"))
 }
 
-fn unpack(version: u32, path: &Path) {
-    fs::write(path, zstd::decode_all(&*kept(&format!("v{version}.db.zst"))).unwrap()).unwrap();
+fn unpack(name: &str, path: &Path) {
+    fs::write(path, zstd::decode_all(&*kept(&format!("{name}.db.zst"))).unwrap()).unwrap();
 }
 
 fn assert_figures(world: &World, version: u32) {
@@ -44,7 +44,7 @@ fn assert_figures(world: &World, version: u32) {
 fn a_kept_ledger_opens_whole() {
     for version in versions() {
         let world = World::new();
-        unpack(version, &world.ledger());
+        unpack(&format!("v{version}"), &world.ledger());
         assert_figures(&world, version);
     }
 }
@@ -53,7 +53,7 @@ fn a_kept_ledger_opens_whole() {
 fn a_kept_ledger_merges_whole_and_is_not_changed() {
     for version in versions() {
         let (world, name) = (World::new(), "other.db");
-        unpack(version, &world.path(name));
+        unpack(&format!("v{version}"), &world.path(name));
         let before = fs::read(world.path(name)).unwrap();
         world.stdout(&["merge", name]);
         assert_figures(&world, version);
@@ -66,7 +66,7 @@ fn a_kept_ledger_merges_whole_and_is_not_changed() {
 #[test]
 fn what_format_2_added_keeps_its_meaning() {
     let world = World::new();
-    fs::write(world.ledger(), zstd::decode_all(&*kept("v2-tables.db.zst")).unwrap()).unwrap();
+    unpack("v2-tables", &world.ledger());
     let json = |args: &[&str]| {
         crate::support::Run::of(world.command(args).env("TOKLEDGER_NOW", "2026-11-01T10:00:00Z")).json()
     };

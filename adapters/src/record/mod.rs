@@ -16,7 +16,7 @@ pub use key::Key;
 pub(crate) use key::{is_unique, is_unique_response, key, tag};
 pub use limit::Limit;
 pub use tokens::Tokens;
-pub(crate) use tokens::{Count, Counts, InputCount};
+pub(crate) use tokens::{Count, Counts, InputCount, growth};
 pub use usage::{Cost, Cover, ToolCalls, Trust, Twin, Usage};
 
 /// What one origin (a session, seen through one format) says about one key.

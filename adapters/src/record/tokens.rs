@@ -48,6 +48,11 @@ impl Tokens {
     }
 }
 
+/// What a count adds to an earlier one: never below zero, and all of it if that is unknown.
+pub(crate) fn growth(own: Option<u64>, earlier: Option<u64>) -> Option<u64> {
+    Some(own?.saturating_sub(earlier.unwrap_or(0)))
+}
+
 /// One count as stored. It deserializes from any JSON value, so a bad one costs only itself.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub(crate) enum Count {

@@ -39,6 +39,11 @@ fn resume(second: u32) -> Value {
     event(second, "session.resume", json!({}))
 }
 
+/// A line of a chat's journal, about its first turn.
+fn set(field: &str, value: Value) -> Value {
+    json!({"kind": 1, "k": ["requests", 0, field], "v": value})
+}
+
 /// With a scan after each line.
 fn world_of(lines: &[Value]) -> World {
     let world = World::new();
@@ -162,7 +167,6 @@ fn a_chat_that_is_scanned_under_way_counts_once() {
         &CHAT.replace("chatSessions/c1.jsonl", "workspace.json"),
         r#"{"folder": "file:///c%3A/my%20shop"}"#,
     );
-    let set = |field: &str, value: Value| json!({"kind": 1, "k": ["requests", 0, field], "v": value});
     let turn = json!({"requestId": "r1", "timestamp": 1_791_277_200_000_i64, "modelId": "copilot/auto"});
     for line in [
         json!({"kind": 0, "v": {"sessionId": "c1", "requests": [turn]}}),
@@ -298,7 +302,6 @@ fn githubs_bill_is_held_to_credits_or_premium_requests_less_its_allowance() {
 #[test]
 fn totals_by_model_replace_what_a_scan_saw_of_their_turn() {
     let world = World::new();
-    let set = |field: &str, value: Value| json!({"kind": 1, "k": ["requests", 0, field], "v": value});
     let total = |model, input: u64, output: u64| json!({"model": model, "inputTokens": input, "outputTokens": output});
     let turn = json!({"requestId": "r1", "timestamp": 1_791_277_200_000_i64, "completionTokens": 900});
     for line in [

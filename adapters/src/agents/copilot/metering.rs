@@ -25,9 +25,6 @@ const TWIN_WINDOW_MILLIS: u64 = 60_000;
 /// A credit is 10^9 of the stored unit, and a cent.
 const USD_PER_NANO_AIU: f64 = 1e-11;
 
-/// Every request has its model's multiplier, but only one that the user began is a premium request.
-pub(super) const CHARGED_INITIATOR: &str = "user";
-
 records! {
     /// Of a request, a compaction or a model's total.
     #[serde(rename_all = "camelCase")]
@@ -76,7 +73,7 @@ impl Watched<Metered<'_>> {
             self.total_nano_aiu.number().or(self.copilot_usage.or_default().total_nano_aiu.number());
         Usage {
             cost: credits(nano_aiu),
-            premium_thousandths: premium(self.cost.number().filter(|_| self.initiator.is(CHARGED_INITIATOR))),
+            premium_thousandths: premium_of_request(self.initiator.text().as_deref(), self.cost.number()),
             ..request(self.tokens(position, sink))
         }
     }
@@ -116,6 +113,11 @@ pub(super) fn credits(nano_aiu: Option<f64>) -> Option<Cost> {
 
 pub(super) fn premium(requests: Option<f64>) -> u32 {
     (requests.unwrap_or(0.0) * 1e3).round() as u32
+}
+
+/// Every request has its model's multiplier, but only one that the user began is a premium request.
+pub(super) fn premium_of_request(initiator: Option<&str>, multiplier: Option<f64>) -> u32 {
+    premium(multiplier.filter(|_| initiator == Some("user")))
 }
 
 /// What a model's totals cover.

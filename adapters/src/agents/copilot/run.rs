@@ -12,7 +12,7 @@ use super::metering::{self, Metered, Rank};
 use crate::conversation::At;
 use crate::drift::Watched;
 use crate::json::{Object, records};
-use crate::record::{Count, key};
+use crate::record::{Count, growth, key};
 use crate::{Claim, Context, Cost, Cover, Key, Purpose, Sink, Tokens, ToolCalls, Usage};
 
 records! {
@@ -205,13 +205,12 @@ impl Metrics<'_> {
 
 impl Reading {
     fn less(self, earlier: Self) -> Self {
-        let less = |own: Option<u64>, earlier: Option<u64>| Some(own?.saturating_sub(earlier.unwrap_or(0)));
         let nano_usd = |reading: Self| reading.cost.map(|cost| cost.nano_usd);
         Self {
-            tokens: self.tokens.zip(earlier.tokens, less),
-            requests: less(self.requests, earlier.requests),
+            tokens: self.tokens.zip(earlier.tokens, growth),
+            requests: growth(self.requests, earlier.requests),
             premium_thousandths: self.premium_thousandths.saturating_sub(earlier.premium_thousandths),
-            cost: less(nano_usd(self), nano_usd(earlier)).map(|nano_usd| Cost { nano_usd, rough: false }),
+            cost: growth(nano_usd(self), nano_usd(earlier)).map(|nano_usd| Cost { nano_usd, rough: false }),
         }
     }
 }

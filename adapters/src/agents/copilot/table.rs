@@ -95,16 +95,15 @@ fn request(row: &Row, session: &str, sink: &mut Sink) -> rusqlite::Result<Claim<
     };
     let tokens = sink.tokens_beside(position, counts.zeros_are_defaults(), row.get(6)?);
     let cost = metering::credits(row.get(7).ok());
-    let purpose = match text(10).as_deref() {
+    let (initiator, multiplier) = (text(10), row.get::<_, f64>(8).ok());
+    let purpose = match initiator.as_deref() {
         Some("sub-agent") => Purpose::Subagent,
         Some("compaction") => Purpose::Compaction,
         _ => Purpose::Main,
     };
     let mut context =
         Context { model: text(9), project: text(12), branch: text(13), purpose, ..cli_context(session) };
-    let multiplier = row.get::<_, f64>(8).ok();
-    let premium_thousandths =
-        metering::premium(multiplier.filter(|_| text(10).as_deref() == Some(metering::CHARGED_INITIATOR)));
+    let premium_thousandths = metering::premium_of_request(initiator.as_deref(), multiplier);
     if cost.is_some() || multiplier > Some(0.0) {
         metering::sold_by_github(&mut context);
     }

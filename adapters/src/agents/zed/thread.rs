@@ -9,7 +9,7 @@ use crate::agents::plan_providers;
 use crate::conversation::{At, Conversation, ToolCall};
 use crate::drift::{Stranger, Watched};
 use crate::json::{Object, Raw, records};
-use crate::record::{Count, Counts, InputCount, Verdict, is_unique, key, tag};
+use crate::record::{Count, Counts, InputCount, Verdict, growth, is_unique, key, tag};
 use crate::toolset::Toolset;
 use crate::{Compaction, Context, Reason, Sink, Tokens};
 
@@ -127,7 +127,7 @@ impl Thread<'_> {
 
 /// Bucket by bucket, so that the parts of the input still add up to it.
 fn excess(more: Tokens, less: Tokens) -> Tokens {
-    let excess = more.zip(less, |more, less| Some(more?.saturating_sub(less.unwrap_or(0))));
+    let excess = more.zip(less, growth);
     let cached = excess.cache_read.unwrap_or(0).saturating_add(excess.cache_write.unwrap_or(0));
     let parts = cached.saturating_add(excess.input_uncached.unwrap_or(0));
     Tokens { input: excess.input.map(|input| input.max(parts)), ..excess }

@@ -70,14 +70,12 @@ impl Event {
         // The oldest header has no kind, and says what was charged in a column of its own.
         let (charged, worth) = (amount("Cost to you")?, amount(row.column(&["Cost", "Cost ($)"]))?);
         let is_charged = if row.names.has("Cost to you") { charged > Some(0) } else { worth.is_some() };
-        let kind = match row.word("Kind") {
-            kind if kind.is_empty() && is_charged => Kind::Charged,
-            kind if charged > Some(0) && Kind::of(&kind).is_none() => Kind::Charged,
-            kind => Kind::of(&kind).unwrap_or(if is_charged && worth > Some(0) {
-                Kind::Unknown
-            } else {
-                Kind::Included
-            }),
+        let words = row.word("Kind");
+        let kind = match Kind::of(&words) {
+            Some(kind) => kind,
+            None if charged > Some(0) || words.is_empty() && is_charged => Kind::Charged,
+            None if is_charged && worth > Some(0) => Kind::Unknown,
+            None => Kind::Included,
         };
         Ok(Self {
             millis,
